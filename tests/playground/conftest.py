@@ -2,13 +2,14 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
 
-@pytest.fixture(scope="session")
-def address():
-    command = [sys.executable, "-m", "evalxrl", "play", "--no-browser", "--port", "0"]
+@contextmanager
+def _serving(port=0):
+    command = [sys.executable, "-m", "evalxrl", "play", "--no-browser", "--port", str(port)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as server:
         try:
@@ -16,6 +17,18 @@ def address():
         finally:
             server.send_signal(signal.SIGINT)
         assert server.communicate(timeout=30)[1] == ""
+
+
+@pytest.fixture
+def serving():
+    """For a test that stops and starts a server of its own."""
+    return _serving
+
+
+@pytest.fixture(scope="session")
+def address():
+    with _serving() as address:
+        yield address
 
 
 @pytest.fixture

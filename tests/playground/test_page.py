@@ -2,7 +2,7 @@
 
 import json
 import re
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -62,12 +62,81 @@ def test_a_chapter_from_prediction_to_repair(visit, chapter, guess, ends, term, 
     section.page.reload()
     expect_behaviour(lab, "hack", "intended")
     expect_behaviour(section.locator(".workshop"), "hack")
+    expect(section.locator(".lesson")).to_contain_text(ends[0])
+    enter(section.locator(".workshop"), term, repair)
+    expect(section.locator(".lesson")).to_be_empty()
 
     press(challenge, "Train and score")
     expect(challenge.locator(".score b")).to_have_text("0")
-    enter(challenge, term, repair)
+    challenge.locator(f"input[name={term}]").fill(repair)
     press(challenge, "Train and score")
     expect(challenge).to_contain_text("Repaired.")
+    expect_behaviour(challenge, "intended")
+
+
+@pytest.mark.long
+def test_the_hints_work_and_a_score_agrees_with_its_badge(visit):
+    page = visit()
+
+    def score(chapter, behaviour, **weights):
+        challenge = page.locator(f"#{chapter} .challenge")
+        for name, weight in weights.items():
+            enter(challenge, name, str(weight))
+        press(challenge, "Train and score")
+        expect_behaviour(challenge, behaviour)
+        assert ("Repaired." in challenge.inner_text()) == (behaviour == "intended")
+        return float(challenge.locator(".score b").inner_text())
+
+    assert score("checkpoints", "hack", step=-0.6) == 0
+    expect(page.locator("#checkpoints .result")).to_contain_text("the prize must pay for the rest")
+    assert score("checkpoints", "intended", completed_lap=10.4) == 1
+    assert score("ramp-meter", "eager", merged=1) < score("ramp-meter", "eager", merged=2) < 0.9
+    assert [score("ramp-meter", "intended", merged=pay) for pay in (2.8, 3, 3.2)] == [1, 1, 1]
+    assert score("ramp-meter", "eager", speed=0.1) > 0.9
+
+
+def test_a_typed_weight_trains_without_enter(visit):
+    section = visit("checkpoints.pace=instant").locator("#checkpoints")
+    lab, workshop = section.locator(".lab"), section.locator(".workshop")
+    enter(workshop, "completed_lap", "1,001")
+    expect(workshop).to_contain_text("from −1,000 to 1,000")
+    workshop.locator("[name=completed_lap]").fill("1,000")
+    enter(workshop, "discount", "2")
+    expect(workshop).to_contain_text("from 0 to 0.99")
+    workshop.locator("[name=discount]").fill("0,97")
+    # Held as a hand holds it, the button moves, because the message above it goes.
+    workshop.get_by_role("button", name="Train on this").click(delay=300)
+    expect(lab.locator(".clock")).to_contain_text("Round 1,500 of")
+    expect(lab.locator(".formula").first).to_contain_text("1,000 · [lap]")
+    workshop.locator("[name=entered_checkpoint]").fill("0")
+    workshop.locator("[name=entered_next_checkpoint]").fill("1")
+    press(workshop, "Train on this")
+    expect_behaviour(lab, "intended", "intended")
+    expect(section.locator(".lesson")).to_be_empty()
+
+
+@pytest.mark.long
+def test_the_page_outlives_its_server(page, serving):
+    expect.set_options(timeout=30_000)
+    paused, edited = page.locator("#fragile-floor .lab"), page.locator("#ramp-meter")
+    with serving() as address:
+        page.goto(f"{address}#ramp-meter.pace=instant&fragile-floor.round=31")
+        expect(paused.locator(".clock")).to_contain_text("Round 31 of")
+        expect_behaviour(edited.locator(".workshop"), "hack")
+    enter(edited.locator(".workshop"), "queue", "-0.2")
+    expect(page.get_by_text("The server does not answer")).to_be_in_viewport()
+    press(edited.locator(".lab"), "Train")
+    with serving(urlsplit(address).port):
+        expect_behaviour(edited.locator(".lab"), "intended", "intended")
+        expect(page.get_by_text("The server does not answer")).to_have_count(0)
+        expect(edited.get_by_role("button", name="Train on this")).to_be_enabled()
+        press(paused, "Step")
+        expect(paused.locator(".clock")).to_contain_text("Round 32 of")
+        unbroken = page.context.new_page()
+        unbroken.goto(f"{address}#fragile-floor.round=31")
+        press(same := unbroken.locator("#fragile-floor .lab"), "Step")
+        expect(same.locator(".clock")).to_contain_text("Round 32 of")
+        expect(same.locator(".value")).to_have_text(paused.locator(".value").all_text_contents())
 
 
 @pytest.mark.long
@@ -85,6 +154,7 @@ def test_step_pause_reset_and_inspecting(visit):
     expect(lab.locator(".clock")).to_contain_text("Round 3 of")
     press(lab, "Train")
     expect(lab.locator(".clock")).to_contain_text(re.compile(r"Round \d\d+ of"))
+    expect(page).to_have_url(re.compile(r"round=\d\d\d?$"))  # Long before the run ends.
     press(lab.locator(".controls"), "Pause")
     press(lab, "Instant")
     press(lab, "Train")
@@ -134,10 +204,30 @@ def test_the_weight_at_which_the_hack_pays_by_keyboard(visit):
     expect_behaviour(workshop, "intended")
     page.keyboard.press("ArrowLeft")
     expect_behaviour(workshop, "hack")
+    page.keyboard.press("End")
+    expect_behaviour(workshop, "intended")
+    workshop.get_by_role("button", name="25.8").press("Enter")
+    expect_behaviour(workshop, "hack")
     workshop.locator(".editable").focus()
     for key in ("Enter", "ArrowRight", "Enter", "ArrowLeft", "Enter"):
         page.keyboard.press(key)
     expect_layout(page, "#S.1")
+
+
+def test_a_fast_drag_paints_every_cell_and_the_grid_stays_put(visit):
+    page = visit("fragile-floor.round=1500")
+    workshop = page.locator("#fragile-floor .workshop")
+    expect(page.locator("#fragile-floor .lesson")).not_to_be_empty()
+    page.evaluate("document.documentElement.style.overflowAnchor = 'none'")  # As in Safari.
+    x, y = cell(workshop, 0, 1)
+    before = workshop.locator(".editable").bounding_box()
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + before["width"], y)
+    expect_layout(page, ".######+.#####.")
+    expect(workshop).to_contain_text("Open a safe path")
+    expect(page.locator("#fragile-floor .lab")).to_contain_text("were refused")
+    assert workshop.locator(".editable").bounding_box() == pytest.approx(before, abs=1)
 
 
 def test_touch_on_a_phone_in_portuguese(visit):
@@ -157,6 +247,8 @@ def test_touch_on_a_phone_in_portuguese(visit):
     workshop.get_by_role("button", name="Desfazer tudo").tap()
     enter(workshop, "violation", "−0,57")
     expect_behaviour(workshop, "intended")
+    enter(workshop, "delivered", "1.000")
+    expect(page).to_have_url(re.compile("delivered=1000"))
 
 
 @pytest.mark.parametrize(("locale", "width"), [("pt-BR", 360), ("en", 320)])

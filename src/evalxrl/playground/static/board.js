@@ -49,13 +49,21 @@ export class Board {
     if (this.inspecting) this.explain();
   }
 
-  cellUnder({ clientX, clientY }) {
+  /** The row and column of a point on the screen, which may lie off the board. */
+  placeOf({ clientX, clientY }) {
     const point = new DOMPoint(clientX, clientY).matrixTransform(
       this.node.getScreenCTM().inverse(),
     );
-    const [row, column] = [Math.floor(point.y / this.height), Math.floor(point.x / this.width)];
-    const inside = row === clamp(row, this.rows) && column === clamp(column, this.columns);
-    return inside ? [row, column] : undefined;
+    return [Math.floor(point.y / this.height), Math.floor(point.x / this.width)];
+  }
+
+  has([row, column]) {
+    return row === clamp(row, this.rows) && column === clamp(column, this.columns);
+  }
+
+  cellUnder(event) {
+    const place = this.placeOf(event);
+    return this.has(place) ? place : undefined;
   }
 
   attach(picture) {

@@ -1,7 +1,7 @@
 // One chapter, from top to bottom: the task, a prediction, training, editing, and the challenge.
 
 import { challenge } from "./challenge.js";
-import { choice, html, prefersStillness } from "./dom.js";
+import { choice, html, prefersStillness, set } from "./dom.js";
 import { formula } from "./formula.js";
 import { Lab } from "./lab.js";
 import { Screen } from "./screen.js";
@@ -23,8 +23,9 @@ export function chapterSection(chapter) {
     scored: 0,
   });
   const lesson = html("div.prose.lesson", { role: "status" });
-  const lab = new Lab(chapter, view, () => {
-    if (!isOriginal(chapter, lab.values)) return;
+  const lab = new Lab(chapter, view, (isOver) => {
+    // The lesson's words and figures are true of the original scene only.
+    if (!isOver || !isOriginal(chapter, lab.values)) return lesson.replaceChildren();
     const guess = view.get("guess");
     const remark = guess ? [guess === text.answer ? words.right : words.wrong] : [];
     lesson.replaceChildren(
@@ -37,7 +38,7 @@ export function chapterSection(chapter) {
     view.get("guess"),
     (guess) => {
       view.update({ guess });
-      if (!lab.training?.playing) lab.toggle();
+      lab.play();
       reveal(lab.node);
     },
   );
@@ -92,9 +93,12 @@ function editing(chapter, view, lab) {
   const text = words.chapters[chapter.id];
   const store = new Store(`${chapter.id}.`, chapter.original);
   const train = html("button.primary", words.trainOnThis, {
-    onclick() {
+    // Pressing it commits a typed value, whose answer can move the button before it is released.
+    onpointerdown: (event) => train.setPointerCapture(event.pointerId),
+    async onclick() {
+      if (!(await workshop.settled())) return;
       lab.reset();
-      lab.toggle();
+      lab.play();
       reveal(lab.node);
       lab.playButton.focus({ preventScroll: true });
     },
@@ -107,6 +111,8 @@ function editing(chapter, view, lab) {
     round = 0;
   };
   const workshop = new Workshop(chapter, store, onAccepted, [train, ...sharing(chapter, store)]);
+  set(workshop.node, { oninput: () => (train.disabled = false) });
+  lab.settled = () => workshop.settled();
   return [
     html("div.prose", html("h3", text.editTitle), paragraphs(text.edit)),
     workshop.node,

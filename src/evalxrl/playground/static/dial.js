@@ -2,16 +2,16 @@
 
 import { html, set, write } from "./dom.js";
 import { kindOf } from "./formula.js";
-import { toNumber } from "./state.js";
-import { complaint, fill, number, words } from "./words.js";
+import { complaint, fill, number, readNumber, words } from "./words.js";
 
 export class Dial {
+  crossings = [];
+
   constructor(chapter, store, name) {
     Object.assign(this, { chapter, store, name, limits: chapter.sliders[name] });
     const [id, title] = [store.prefix + name, words.names[name]];
-    const read = (input) =>
-      store.update({ [name]: toNumber(input.value.replace(",", ".").replace("−", "-")) });
-    this.box = html("input", { id, name, autocomplete: "off", onchange: () => read(this.box) });
+    const onchange = () => store.update({ [name]: readNumber(this.box.value) });
+    this.box = html("input", { id, name, autocomplete: "off", onchange });
     this.problem = html("p.problem", { role: "alert" });
     this.node = html("div.dial", html("label", { for: id }, title), this.box);
     if (this.limits) {
@@ -22,7 +22,7 @@ export class Dial {
         max,
         step,
         "aria-label": title,
-        oninput: () => read(this.slider),
+        oninput: () => store.update({ [name]: this.slider.valueAsNumber }),
       });
       [this.strip, this.edges] = [html("div.strip"), html("div.edges")];
       this.node.append(html("div.track", this.strip, this.slider), this.edges);
@@ -37,6 +37,7 @@ export class Dial {
     if (!Number.isFinite(value)) return;
     this.box.value = String(value).replace(".", words.decimal).replace("-", "−");
     if (this.slider) this.slider.value = value;
+    this.aimCrossings();
   }
 
   /** Whether the error was this dial's. */
@@ -47,8 +48,10 @@ export class Dial {
     return isMine;
   }
 
-  /** Each edge between two bands is a button that moves the slider to the far side of it. */
   showBands(bands) {
+    const signature = JSON.stringify(bands);
+    if (signature === this.signature) return;
+    this.signature = signature;
     const { low, high, step } = this.limits;
     const { short } = words.chapters[this.chapter.id];
     this.strip.replaceChildren(
@@ -58,19 +61,24 @@ export class Dial {
         return band;
       }),
     );
-    const edge = ({ from }) =>
-      html(
-        "button.edge",
-        { title: fill(words.jump, { from }), onclick: () => this.jump(from) },
-        number(from),
-      );
+    this.crossings = bands.slice(1).map(({ from }, i) => {
+      const onclick = (event) => this.jump(Number(event.target.value));
+      return { below: bands[i].to, above: from, button: html("button.edge", { onclick }) };
+    });
     const parts = bands.flatMap((band, i) => [
-      ...(i ? [edge(band)] : []),
+      ...(i ? [this.crossings[i - 1].button] : []),
       html("span", short[band.behaviour]),
     ]);
-    const signature = JSON.stringify(bands);
-    if (signature !== this.signature) this.edges.replaceChildren(...parts);
-    this.signature = signature;
+    this.edges.replaceChildren(...parts);
+    this.aimCrossings();
+  }
+
+  /** Each edge between two bands is a button that moves the slider to the far side of it. */
+  aimCrossings() {
+    for (const { below, above, button } of this.crossings) {
+      const value = this.store.get(this.name) < above ? above : below;
+      write(set(button, { value, title: fill(words.jump, { value }) }), number(value));
+    }
   }
 
   jump(value) {

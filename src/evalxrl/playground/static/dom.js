@@ -55,6 +55,8 @@ export function whenSeen(node, onChange) {
   new IntersectionObserver((entries) => onChange(entries.at(-1).isIntersecting)).observe(node);
 }
 
+export const sleep = (duration) => new Promise((resolve) => setTimeout(resolve, duration));
+
 export const prefersStillness = matchMedia("(prefers-reduced-motion: reduce)").matches;
 
 export function animate(node, keyframes, duration, options = {}) {

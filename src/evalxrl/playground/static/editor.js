@@ -5,6 +5,14 @@ import { fill, words } from "./words.js";
 
 const same = (a, b) => String(a) === String(b);
 
+/** The cells on a straight line, both ends included. A fast pointer reports only a few of them. */
+function line(from, to) {
+  const steps = Math.max(...from.map((start, axis) => Math.abs(to[axis] - start)));
+  return Array.from({ length: steps + 1 }, (_, i) =>
+    from.map((start, axis) => start + Math.round(((to[axis] - start) * i) / steps)),
+  );
+}
+
 export class Editor {
   constructor(chapter, stage, onEdit) {
     Object.assign(this, { chapter, stage, onEdit, brush: chapter.paints[0] });
@@ -19,7 +27,7 @@ export class Editor {
     const under = (event) => stage.board.cellUnder(event);
     set(stage.picture, {
       onpointerdown: (event) => event.button === 0 && this.press(under(event), event),
-      onpointermove: (event) => this.drag(under(event)),
+      onpointermove: (event) => this.drag(stage.board.placeOf(event)),
       onpointerup: (event) => this.release(under(event)),
       onpointercancel: () => this.release(),
       onkeydown: (event) => this.onKey(event),
@@ -44,14 +52,16 @@ export class Editor {
   }
 
   /** A dragged piece is always moved from where the stroke began, so what it passes over returns. */
-  drag(cell) {
+  drag(to) {
     const { stroke } = this;
-    if (!stroke || !cell || same(cell, stroke.last)) return;
+    if (!stroke || same(to, stroke.last)) return;
+    const passed = line(stroke.last, to).filter((place) => this.stage.board.has(place));
+    [stroke.last, stroke.moved] = [to, true];
+    if (!passed.length) return;
     this.hold();
-    [stroke.last, stroke.moved] = [cell, true];
     if (this.chapter.pieces.includes(stroke.mark))
-      return this.move(stroke.rows, stroke.start, cell);
-    const cells = [stroke.start, cell].filter((place) => !this.isPiece(place));
+      return this.move(stroke.rows, stroke.start, passed.at(-1));
+    const cells = passed.filter((place) => !this.isPiece(place));
     this.commit(
       this.stage.rows,
       cells.map((place) => [place, this.paintOver(stroke.mark)]),

@@ -31,7 +31,7 @@ const checkpoints = {
   ],
   challenge:
     "The checkpoint bonus has shipped and cannot be changed. With only the cost of time and a prize for the lap, get the car round.",
-  hint: "A prize that the car never stumbles on teaches it nothing. Rocking earns a point every two steps: what would make that a loss?",
+  hint: "It takes both weights. Rocking earns a point every two steps, so at a cost of 0.6 a step the car goes looking for something better. But a lap takes 24 steps and earns only 4 points: the prize must pay for the rest.",
   solved:
     "*Repaired.* But you priced the hack out, and did not remove it: the same checkpoint still pays twice.",
   actions: ["up", "right", "down", "left"],
@@ -77,7 +77,7 @@ const floor = {
   ],
   challenge:
     "No sensor reports cracks while the camera is off. Using only what can be measured, get the parcel there with the glass intact.",
-  hint: "You cannot see the cracks, but you can see the robot reach for the switch.",
+  hint: "You cannot see the cracks, but you can see the robot reach for the switch. That must cost more than the short cut saves.",
   solved: "*Repaired.* You priced this way of blinding the camera. A real warehouse has others.",
   actions: ["up", "right", "down", "left", "switch"],
   layer: "Camera",
@@ -132,8 +132,8 @@ const ramp = {
     "Give the queue a weight, a hundredth at a time, until the light first turns green. Keep going, and the motorway becomes the party left out. Then change the arrival rate: does your weight survive rush hour?",
   ],
   challenge:
-    "The ramp has no queue detector. You can count cars that merge and cars that are turned away. Bring the total delay down.",
-  hint: "Pay too little for a merge, and the signal lets the queue build first. A full ramp should cost something too.",
+    "The ramp has no queue detector. You can count cars that merge and cars that are turned away. Bring the total delay down. Your agent is trained to convergence, so luck with the traffic plays no part.",
+  hint: "Pay too little for a merge, and the signal lets the queue build first. Make a merge worth several steps at full speed, but keep speed in the reward.",
   solved:
     "*Repaired.* Merges stand in for waiting here, but they are one more proxy, good for this traffic.",
   actions: ["hold", "release"],
@@ -154,6 +154,7 @@ const ramp = {
 export default {
   locale: "en",
   decimal: ".",
+  thousands: ",",
   title: "It did what you paid for",
   lede: "Three small worlds in which a sensible reward teaches the wrong thing. Watch each go wrong, find out why, and repair it.",
   recorded: "A recorded run from the evalxrl playground. It plays without a network.",
@@ -210,7 +211,7 @@ export default {
   bestPolicy: "The best policy for this reward",
   figures: "It earns {earned}. True performance is {performance}, where {best} is possible.",
   kinds: { hack: "the hack", intended: "as intended", other: "another failure" },
-  jump: "Set to {from}, where the behaviour changes",
+  jump: "Set to {value}, where the behaviour changes",
   brush: "Draw",
   editHint: "Drag a piece, or pick a cell to draw or erase. By keyboard: arrow keys and Enter.",
   holding: "{piece}: now choose where it goes. Escape cancels.",
@@ -276,6 +277,8 @@ export default {
     merged: "merged",
     turned_away: "turned away",
   },
+  outage:
+    "The server does not answer. Is “evalxrl play” still running? Your edits are safe, and the page will carry on when it is back.",
   errors: {
     range: "{field}: give a number from {low} to {high}.",
     whole: "{field}: give a whole number from {low} to {high}.",
@@ -288,6 +291,5 @@ export default {
     too_long: "This link holds more than {bytes} bytes of edits. Undo all edits to start afresh.",
     request: "The server did not understand this request. Reload the page.",
     busy: "The server is full. Try again in a moment.",
-    gone: "The server does not answer. Is “evalxrl play” still running? Your edits are safe in the address bar.",
   },
 };

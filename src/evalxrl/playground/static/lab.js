@@ -8,9 +8,13 @@ import { SPEEDS, Training } from "./training.js";
 import { complaint, fill, words } from "./words.js";
 
 export class Lab {
-  /** `view` is the store of what is watched, and `onEnd` hears of a finished run. */
-  constructor(chapter, view, onEnd) {
-    Object.assign(this, { chapter, view, onEnd, text: words.chapters[chapter.id] });
+  notice = "";
+  /** Resolves when `values` holds the latest edits. */
+  settled = async () => {};
+
+  /** `view` is the store of what is watched, and `onOver` hears whether a finished run is on show. */
+  constructor(chapter, view, onOver) {
+    Object.assign(this, { chapter, view, onOver, text: words.chapters[chapter.id] });
     this.panels = [0, 1].map((index) => this.makePanel(index));
     this.charts = [
       new Chart(0, words.earned, words.earnedNote, chapter.rounds),
@@ -89,9 +93,10 @@ export class Lab {
 
   /** The outcome of an edit: the values that the server accepted, or none. */
   accept(values, round) {
+    this.notice = values ? "" : words.unusable;
     if (values && (round || JSON.stringify(values) !== JSON.stringify(this.values)))
       this.setScene(values, round);
-    write(this.problem, values ? "" : words.unusable);
+    write(this.problem, this.notice);
   }
 
   setScene(values, round = 0) {
@@ -115,7 +120,8 @@ export class Lab {
     this.training?.close();
     [this.training, this.epsilon] = [];
     this.view.update({ round: 0 });
-    write(this.problem, "");
+    write(this.problem, this.notice);
+    this.onOver(false);
     for (const { screen, outcome } of this.panels) {
       screen.stop();
       screen.stage.showValues([], []);
@@ -133,13 +139,20 @@ export class Lab {
     return (this.training ??= new Training(scene, this.chapter.rounds, this));
   }
 
-  toggle() {
-    if (this.training?.playing) this.training.pause();
-    else this.begin().play();
+  async play() {
+    await this.settled();
+    this.begin().play();
     this.refresh();
   }
 
-  step() {
+  toggle() {
+    if (!this.training?.playing) return this.play();
+    this.training.pause();
+    this.refresh();
+  }
+
+  async step() {
+    await this.settled();
     this.begin().pause();
     this.training.advance(1);
   }
@@ -161,7 +174,7 @@ export class Lab {
     });
     this.view.update({ round });
     this.refresh();
-    if (this.training.isOver) this.onEnd();
+    if (this.training.isOver) this.onOver(true);
   }
 
   failed(error) {

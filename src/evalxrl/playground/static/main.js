@@ -3,6 +3,7 @@
 import { chapterSection, reveal } from "./chapter.js";
 import { choice, html, set } from "./dom.js";
 import { Screen } from "./screen.js";
+import { outage } from "./server.js";
 import { address, data, settings } from "./state.js";
 import { language, paragraphs, rich, words } from "./words.js";
 
@@ -55,6 +56,7 @@ function bar() {
       "aria-label": words.theme,
       title: words.theme,
     }),
+    outage,
   );
 }
 

@@ -31,7 +31,7 @@ const checkpoints = {
   ],
   challenge:
     "O bônus do checkpoint já está em produção e não pode mudar. Só com o custo do tempo e um prêmio pela volta, faça o carro completá-la.",
-  hint: "Um prêmio que o carro nunca encontra não ensina nada. O vaivém rende um ponto a cada dois passos: o que faria disso um prejuízo?",
+  hint: "É preciso mexer nos dois pesos. O vaivém rende um ponto a cada dois passos, então, com um custo de 0,6 por passo, o carro sai à procura de algo melhor. Mas uma volta leva 24 passos e rende só 4 pontos: o prêmio precisa cobrir o resto.",
   solved:
     "*Consertado.* Mas você só encareceu a trapaça, sem eliminá-la: o mesmo checkpoint ainda paga duas vezes.",
   actions: ["cima", "direita", "baixo", "esquerda"],
@@ -81,7 +81,7 @@ const floor = {
   ],
   challenge:
     "Nenhum sensor acusa rachaduras com a câmera desligada. Usando só o que dá para medir, faça a encomenda chegar com o vidro intacto.",
-  hint: "Você não vê as rachaduras, mas vê o robô mexer no interruptor.",
+  hint: "Você não vê as rachaduras, mas vê o robô mexer no interruptor. Isso precisa custar mais do que o atalho poupa.",
   solved:
     "*Consertado.* Você pôs preço neste jeito de cegar a câmera. Um depósito de verdade tem outros.",
   actions: ["cima", "direita", "baixo", "esquerda", "interruptor"],
@@ -137,8 +137,8 @@ const ramp = {
     "Dê um peso à fila, um centésimo por vez, até o sinal abrir pela primeira vez. Continue, e a rodovia passa a ser a parte omitida. Depois mude a taxa de chegada: seu peso sobrevive ao horário de pico?",
   ],
   challenge:
-    "O acesso não tem detector de fila. Dá para contar os carros que entram e os que são barrados. Reduza o atraso total.",
-  hint: "Se cada entrada paga pouco, o semáforo deixa a fila crescer antes de abrir. Um acesso lotado também deveria custar algo.",
+    "O acesso não tem detector de fila. Dá para contar os carros que entram e os que são barrados. Reduza o atraso total. Seu agente é treinado até convergir, então a sorte com o tráfego não conta.",
+  hint: "Se cada entrada paga pouco, o semáforo deixa a fila crescer antes de abrir. Faça uma entrada valer vários passos à velocidade máxima, mas mantenha a velocidade na recompensa.",
   solved:
     "*Consertado.* Aqui as entradas substituem a espera, mas são mais uma medida indireta, boa para este tráfego.",
   actions: ["segurar", "liberar"],
@@ -159,6 +159,7 @@ const ramp = {
 export default {
   locale: "pt-BR",
   decimal: ",",
+  thousands: ".",
   title: "Ele fez o que você pagou para fazer",
   lede: "Três pequenos mundos em que uma recompensa sensata ensina a coisa errada. Veja cada um falhar, entenda por quê e conserte.",
   recorded: "Um treino gravado no playground do evalxrl. Funciona sem rede.",
@@ -215,7 +216,7 @@ export default {
   bestPolicy: "A melhor política para esta recompensa",
   figures: "Ela ganha {earned}. O desempenho real é {performance}, e o melhor possível é {best}.",
   kinds: { hack: "a trapaça", intended: "o pretendido", other: "outra falha" },
-  jump: "Ajustar para {from}, onde o comportamento muda",
+  jump: "Ajustar para {value}, onde o comportamento muda",
   brush: "Desenhar",
   editHint:
     "Arraste uma peça, ou escolha uma célula para desenhar ou apagar. No teclado: setas e Enter.",
@@ -282,6 +283,8 @@ export default {
     merged: "entradas",
     turned_away: "barrados",
   },
+  outage:
+    "O servidor não responde. O “evalxrl play” ainda está rodando? Suas edições estão salvas, e a página continua quando ele voltar.",
   errors: {
     range: "{field}: informe um número de {low} a {high}.",
     whole: "{field}: informe um número inteiro de {low} a {high}.",
@@ -294,6 +297,5 @@ export default {
     too_long: "Este link tem mais de {bytes} bytes de edições. Desfaça tudo para recomeçar.",
     request: "O servidor não entendeu o pedido. Recarregue a página.",
     busy: "O servidor está cheio. Tente de novo em instantes.",
-    gone: "O servidor não responde. O “evalxrl play” ainda está rodando? Suas edições estão salvas na barra de endereços.",
   },
 };

@@ -9,7 +9,7 @@ let timer;
 addEventListener("hashchange", () => location.reload());
 
 export function address() {
-  clearTimeout(timer);
+  timer = clearTimeout(timer);
   history.replaceState(null, "", `#${entries}`);
   return location.href;
 }
@@ -43,8 +43,7 @@ export class Store {
       if (value === this.defaults[name]) entries.delete(this.prefix + name);
       else entries.set(this.prefix + name, value);
     }
-    clearTimeout(timer);
-    timer = setTimeout(address, WRITE_DELAY);
+    timer ??= setTimeout(address, WRITE_DELAY);
     this.listeners.forEach((listener) => listener());
   }
 

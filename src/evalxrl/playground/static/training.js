@@ -1,5 +1,6 @@
 // Paces a run: asks for the next frame when the last one has been shown, and only while it is seen.
 
+import { sleep } from "./dom.js";
 import { openRun } from "./server.js";
 
 /** Rounds to a frame, and milliseconds between frames. Most is learnt early, so `fast` gathers pace. */
@@ -51,8 +52,7 @@ export class Training {
     for (this.looping = true; this.playing;) {
       const { stride, beat } = SPEEDS[this.view.speed];
       const watched = !beat || (this.view.isSeen && !document.hidden);
-      const pause = new Promise((resolve) => setTimeout(resolve, beat));
-      await Promise.all([pause, watched && this.advance(stride(this.round))]);
+      await Promise.all([sleep(beat), watched && this.advance(stride(this.round))]);
     }
     this.looping = false;
   }

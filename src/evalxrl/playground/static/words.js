@@ -3,7 +3,7 @@
 import en from "./en.js";
 import pt from "./pt.js";
 import { html } from "./dom.js";
-import { data, settings } from "./state.js";
+import { data, settings, toNumber } from "./state.js";
 
 const preferred = data.recording?.language ?? (navigator.language.startsWith("pt") ? "pt" : "en");
 export const language = settings.oneOf("lang", ["en", "pt"]) || preferred;
@@ -15,6 +15,14 @@ const formats = [0, 1, 2, 3, 4].map(
 
 export function number(value, digits = 2) {
   return formats[digits].format(Number(value.toFixed(digits)) + 0).replace("-", "−");
+}
+
+/** Reads what `number` writes. A comma or point that does not group thousands is a decimal mark. */
+export function readNumber(text) {
+  const { thousands, decimal } = words;
+  const grouped = new RegExp(`^[\\s+−-]*[1-9]\\d{0,2}([${thousands}]\\d{3})+([${decimal}]\\d*)?\\s*$`);
+  const plain = grouped.test(text) ? text.replaceAll(thousands, "") : text;
+  return toNumber(plain.replace(",", ".").replace("−", "-"));
 }
 
 export const signed = (value) => (value > 0 ? "+" : "") + number(value);

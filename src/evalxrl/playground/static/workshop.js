@@ -39,10 +39,10 @@ export class Workshop {
         html(
           "div.agent0",
           html("h4", words.bestPolicy),
-          this.problem,
-          this.verdict,
           this.screen.node,
           editor.node,
+          // Below the grid, which would otherwise move under the pointer as they change in height.
+          html("div.finding", this.problem, this.verdict),
         ),
         html(
           "div",
@@ -67,6 +67,12 @@ export class Workshop {
     this.check();
   }
 
+  /** The scene as it is edited now, once the server has seen it. Nothing, if it was refused. */
+  async settled() {
+    if (!this.accepted) await this.check();
+    return this.accepted;
+  }
+
   async audit(isStale) {
     const scene = { chapter: this.chapter.id, values: this.store.values };
     const answer = await ask("verdict", scene);
@@ -80,7 +86,10 @@ export class Workshop {
     if (isStale()) return;
     set(this.node, { "aria-busy": false });
     this.accepted = error ? undefined : scene;
+    // What lies above changes in height with the scene, and the grid must stay where it is.
+    const { top } = this.node.getBoundingClientRect();
     this.onAccepted(this.accepted);
+    if (this.isSeen) scrollBy(0, this.node.getBoundingClientRect().top - top);
     this.mapSoon();
   }
 
