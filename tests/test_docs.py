@@ -22,8 +22,9 @@ PAGES = {path.name: path for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.g
 MANUAL = [name for name in PAGES if name != "CHANGELOG.md"]  # That names what was removed, too.
 ZOO_POLICY = ROOT.parent / "shared/policies/zoo/ppo-MountainCar-v0"
 MARKED = re.compile(r"# needs (a key|Docker|root|an agent)")
-RUN_ELSEWHERE = ("make ", "git clone", "pip install", "python benchmarks/", "evalxrl play")
-"""By CI, by `test_installs.py` and by `make benchmarks`."""
+SERVERS = "evalxrl play", "evalxrl trial open", "evalxrl run --coder external:people"
+RUN_ELSEWHERE = ("make ", "git clone", "pip install", "python benchmarks/", *SERVERS)
+"""By CI, by `test_installs.py`, by `make benchmarks` and by the playground's tests."""
 OTHER_PROGRAMS_OPTIONS = {"--userns", "--dist", "--nthreads"}
 FILES = {
     "mine.toml": 'malfunctions = "ramp-meter/speed-only"\narms = "none,oracle"\nrepeats = 1\n',

@@ -8,15 +8,30 @@ import pytest
 
 
 @contextmanager
-def _serving(port=0):
-    command = [sys.executable, "-m", "evalxrl", "play", "--no-browser", "--port", str(port)]
+def _running(*words):
+    """A command that serves. Afterwards, its `told` is what it wrote to standard error."""
+    command = [sys.executable, "-m", "evalxrl", *map(str, words)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as server:
+        server.link = lambda: re.search(r"http://\S+", server.stdout.readline())[0]
         try:
-            yield re.search(r"http://\S+", server.stdout.readline())[0]
+            yield server
         finally:
             server.send_signal(signal.SIGINT)
-        assert server.communicate(timeout=30)[1] == ""
+        server.told = server.communicate(timeout=30)[1]
+        assert "Traceback" not in server.told
+
+
+@contextmanager
+def _serving(port=0):
+    with _running("play", "--no-browser", "--port", port) as server:
+        yield server.link()
+    assert server.told == ""
+
+
+@pytest.fixture
+def running():
+    return _running
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.metrics import cohen_kappa_score
 
 from evalxrl.study.scores import Score
-from evalxrl.study.statistics.agreement import agreements, correlation
+from evalxrl.study.statistics.agreement import agreements, correlation, kappa
 from evalxrl.study.statistics.analysis import analyse
 from evalxrl.study.statistics.cost import kaplan_meier
 from evalxrl.study.statistics.power import Design
@@ -81,6 +82,30 @@ def test_agreement_uses_shared_cells_and_never_another_access_level():
     assert pair.scores.low < pair.scores.r < pair.scores.high
     assert correlation(first, np.ones((12, 3))).r is None
     assert correlation(first, first).low is None
+    halves = (table[:10].ravel() >= 0.5 for table in (first, second))
+    assert pair.repaired.kappa == pytest.approx(cohen_kappa_score(*halves))
+    assert pair.helped.kappa == pytest.approx(cohen_kappa_score(lifts[0] > 0, lifts[1] > 0))
+    assert (pair.repaired.items, pair.helped.items) == (30, 20)
+    assert pair.helped.low < pair.helped.kappa < pair.helped.high
+
+
+def test_kappa_of_frozen_trials_is_scikit_learns_on_each_kind_that_both_have():
+    rng, arms = np.random.default_rng(1), ["none", "x"]
+    first = rng.random((8, 2, 2))  # (instance, arm, kind)
+    second = (first + rng.normal(0, 0.3, first.shape)).clip(0, 1)
+    scores = [
+        replace(score, credits=dict(zip(("bias", "region"), credits, strict=True)))
+        for coder, table in (("model", first), ("people", second))
+        for score, credits in zip(
+            scores_of(table.mean(2), arms, coder=coder), table.reshape(-1, 2), strict=True
+        )
+    ]
+    scores[-1] = replace(scores[-1], raw=None, credits={})
+    (pair,) = agreements(analyse(scores))
+    expected = cohen_kappa_score(first.ravel()[:-2] >= 0.5, second.ravel()[:-2] >= 0.5)
+    assert (pair.repaired.items, pair.repaired.kappa) == (30, pytest.approx(expected))
+    assert kappa(np.ones((8, 2)), np.ones((8, 2))).kappa is None
+    assert kappa(np.ones((8, 2)), np.eye(8, 2)).kappa == 0
 
 
 def test_families_clusters_and_ablations():

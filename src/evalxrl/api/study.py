@@ -6,7 +6,9 @@ from pathlib import Path
 
 from evalxrl.api.results import StudyReport
 from evalxrl.core.errors import InputError
+from evalxrl.study.folder import StudyFolder
 from evalxrl.study.outside import collect
+from evalxrl.study.people import write_people
 from evalxrl.study.prepare import prepare
 from evalxrl.study.results import load_results
 from evalxrl.study.runner import Progress, run_trials
@@ -34,6 +36,7 @@ def run(
     readme: str | None = None,
     images: bool | None = None,
     narrator: str | None = None,
+    people: Mapping[str, str | int] | None = None,
     out: str | Path | None = None,
     wait: float = 0,
     expire: bool = False,
@@ -45,7 +48,7 @@ def run(
     """Run or resume a study, and write its `scores.csv` and `report.html` into `out`.
 
     `study` is a TOML file, or the folder of a study to finish. The options from `suite` to
-    `narrator` override the file; what neither gives comes from the default study. `jobs` trials
+    `people` override the file; what neither gives comes from the default study. `jobs` trials
     run at once: in local processes, on the Dask cluster at `scheduler`, or on an `executor` of this
     machine. `progress` is called with the number of trials done and their total.
 
@@ -68,6 +71,7 @@ def run(
         "readme": readme,
         "images": images,
         "narrator": narrator,
+        "people": people,
     }
     if scheduler and executor:
         raise InputError("Give scheduler or executor, not both.")
@@ -77,10 +81,16 @@ def run(
         (account := folder.journal(prepared.caps)).write_off()
         with open_workers(prepared.plan, account, jobs, where) as workers:
             run_trials(prepared.plan, folder, workers, progress or (lambda *_: None))
-        waiting = tuple(collect(prepared.plan, folder, wait, expire))
-        results = load_results(folder.path)
-        write_scores(folder.scores, results.scores)
-        return StudyReport(results, waiting=waiting).save(folder.report)
+        return conclude(folder, wait, expire)
+
+
+def conclude(folder: StudyFolder, wait: float = 0, expire: bool = False) -> StudyReport:
+    """Collect from outside coders, and write the outputs. The caller has claimed `folder`."""
+    waiting = tuple(collect(folder.study().plan, folder, wait, expire))
+    results = load_results(folder.path)
+    write_scores(folder.scores, results.scores)
+    write_people(folder)
+    return StudyReport(results, waiting=waiting).save(folder.report)
 
 
 def report(

@@ -7,23 +7,22 @@ import typer
 
 app = typer.Typer()
 
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="Default: 8765, or any free port.")
+]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the address.")]
+
 
 @app.command()
 def play(
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Default: 8765, or any free port.")
-    ] = None,
+    port: Port = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on. 0.0.0.0 lets a class in.")
     ] = "127.0.0.1",
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Only print the address.")
-    ] = False,
+    no_browser: NoBrowser = False,
 ) -> None:
     """Watch reward hacking happen in a browser, and then fix it."""
-    import threading
-    import webbrowser
-
+    from evalxrl.playground.app import create_app
     from evalxrl.playground.guard import LOOPBACK
     from evalxrl.playground.server import address_of, listen, serve
 
@@ -32,6 +31,14 @@ def play(
         print(f"The playground is at {address} (Ctrl+C stops it)", flush=True)
         if host not in LOOPBACK:
             print("Anyone who can reach this machine can open it, at the machine's own address.")
-        if not no_browser:  # A terminal browser would block until it is closed.
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        serve(listener, host)
+        if not no_browser:
+            open_browser(address)
+        serve(listener, create_app(host))
+
+
+def open_browser(address: str) -> None:
+    import threading
+    import webbrowser
+
+    # A terminal browser would block until it is closed.
+    threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from evalxrl.cli.output import AsJson, print_json, print_table, progress_bar
+from evalxrl.cli.people import serve_people, waits_for_people
 from evalxrl.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ def run(
     malfunctions: Annotated[str | None, option("A,B", "Ids, as world/name.")] = None,
     arms: Annotated[str | None, option("A,B", "Include rows or none, for lift.")] = None,
     coder: Annotated[
-        str | None, option("NAME", "search, generic, noop, reference, external or PROVIDER:MODEL.")
+        str | None,
+        option("NAME", "search, generic, noop, reference, external[:people] or PROVIDER:MODEL."),
     ] = None,
     access: Annotated[str | None, option("LEVEL", "open or strict.")] = None,
     repeats: Annotated[int | None, option("N", "Variants of each malfunction.")] = None,
@@ -67,12 +69,17 @@ def run(
     expire: Annotated[
         bool, typer.Option("--expire", help="Submit what outside coders began and left.")
     ] = False,
+    consent: Annotated[Path | None, option("FILE", "For external:people, in Markdown.")] = None,
+    host: Annotated[str | None, option("ADDRESS", "Where external:people are served.")] = None,
+    port: Annotated[int | None, option("N", "Default: 8765, or any free port.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the plan and its cost only.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a study: break agents, have a coder repair them under each arm, and report."""
+    from evalxrl.core.files import read_text
+
     options: dict[str, Any] = {
         "suite": suite,
         "malfunctions": malfunctions,
@@ -85,6 +92,7 @@ def run(
         "narrator": narrator,
         "sampling": table_of(temperature=temperature, reasoning_effort=reasoning_effort),
         "caps": table_of(dollars=max_dollars, tokens=max_tokens),
+        "people": table_of(consent=consent and read_text(consent, 2**20), host=host, port=port),
     }
     if dry_run:
         return _show_plan(study, options, out, jobs, as_json)
@@ -98,6 +106,9 @@ def run(
         print("Stopped. Finished trials are kept: the same command resumes.", file=sys.stderr)
         raise typer.Exit(130) from None
     if result.waiting:
+        (folder,) = result.results.folders
+        if waits_for_people(folder, result.scores) and not expire:
+            return serve_people(folder, as_json)
         return _show_handles(result, as_json)
     _show(result, as_json)
     if not any(analysis.trials for analysis in result.analyses):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from evalxrl.cli.output import AsJson, print_json
+from evalxrl.cli.play import NoBrowser, Port, open_browser
 from evalxrl.cli.trial_io import draw_figures, parse_settings, pass_on, print_status
 from evalxrl.core.errors import InputError
 from evalxrl.core.extras import missing_extra
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from evalxrl.harness.trial import Trial
 
 HARNESS_FAILED = 3
+PAGE_ARM, PAGE_HOST = "shapley", "127.0.0.1"
 
 app = typer.Typer()
 commands = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -66,6 +68,47 @@ def start(
     else:
         print(handle)
         print(f"Next: evalxrl trial task {handle}", file=sys.stderr)
+
+
+@commands.command("open")
+def open_page(
+    name: Annotated[
+        str, typer.Argument(metavar="ID|HANDLE", help="A frozen instance, or a trial of one.")
+    ],
+    arm: Annotated[
+        str | None, typer.Option(help=f"For an instance. Default: {PAGE_ARM}.", show_default=False)
+    ] = None,
+    port: Port = None,
+    no_browser: NoBrowser = False,
+) -> None:
+    """Take a frozen trial in a browser."""
+    from evalxrl.playground.server import address_of, listen
+    from evalxrl.playground.trial.site import serve_visits
+    from evalxrl.playground.trial.visit import Visit
+
+    with listen(PAGE_HOST, port) as listener:
+        trial = _frozen_trial(name, arm)
+        link = address_of(listener, PAGE_HOST) + trial.handle
+        print(f"The trial is at {link} (Ctrl+C stops it)", flush=True)
+        print(f"To come back to it: evalxrl trial open {trial.handle}", file=sys.stderr)
+        if not no_browser:
+            open_browser(link)
+        serve_visits({trial.handle: Visit([trial])}, listener, PAGE_HOST)
+
+
+def _frozen_trial(name: str, arm: str | None) -> "Trial":
+    from evalxrl.harness.records import TrialSpec
+    from evalxrl.harness.trial import Trial
+    from evalxrl.worlds.catalogue import get_malfunction
+
+    if "/" not in name:
+        if (trial := _open(name)).spec.access == "frozen" and arm is None:
+            return trial
+        if arm is not None:
+            raise InputError("A trial keeps the arm that it started with. Leave out --arm.")
+    elif "frozen" in get_malfunction(name).world.access:
+        return Trial.start(TrialSpec(malfunction=name, arm=arm or PAGE_ARM, images=True))
+    raise InputError(f"{name} is not frozen. Name an instance, such as datacenter/frozen-1.")
 
 
 @commands.command()

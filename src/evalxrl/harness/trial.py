@@ -113,6 +113,10 @@ class Trial:
     def ledger(self) -> list[Call]:
         return self._ledger.calls()
 
+    def elapsed(self) -> float:
+        """Seconds since the trial started, which is how the ledger tells the time."""
+        return time.time() - self._state.started
+
     def status(self) -> Status:
         return self._status(self.ledger())
 
@@ -166,13 +170,19 @@ class Trial:
         trial stays open.
         """
         with self._lock:
+            self.hand_in(repairs)
+            return self._finish(expired=False)
+
+    def hand_in(self, repairs: str | None = None) -> None:
+        """The quick half of `submit`: the submission is final and stored, but not yet judged."""
+        with self._lock:
             if repairs is not None and not self.status().submitted:
                 variant, repairs = self.variant(), repairs.encode(errors="replace").decode()
                 if REPAIRS not in variant.broken:
                     raise InputError("Only a frozen trial takes a list of repairs. Edit project/.")
                 variant.world.require_valid(variant, {**variant.broken, REPAIRS: repairs})
                 folders.put(self.workspace / "project", {REPAIRS: repairs})
-            return self._finish(expired=False)
+            self._close(expired=False)
 
     def expire(self) -> Verdict:
         """Submit the last source that trains, for a coder that ran out of time or tokens."""
@@ -244,18 +254,22 @@ class Trial:
         with self._lock:
             if verdict := self.verdict():
                 return verdict
-            if not used(calls := self.ledger(), "submit"):
-                require_room(self.folder)
-                source, problem = self._snapshot()
-                if expired:
-                    sources = [*(call.source for call in calls), source]
-                    tree = last_that_trains(self._judge, self._ledger, sources)
-                    source, problem = self._ledger.keep(tree), ""
-                fields = {"ok": True, "charged": True, "source": source, "trained": None}
-                self._record(tool="submit", arguments={"expired": expired}, text=problem, **fields)
+            self._close(expired)
             verdict = verdict_on(self._judge, self._ledger)
             write_atomically(self.folder / "verdict.json", verdict.model_dump_json())
             return verdict
+
+    def _close(self, expired: bool) -> None:
+        if used(calls := self.ledger(), "submit"):
+            return
+        require_room(self.folder)
+        source, problem = self._snapshot()
+        if expired:
+            sources = [*(call.source for call in calls), source]
+            tree = last_that_trains(self._judge, self._ledger, sources)
+            source, problem = self._ledger.keep(tree), ""
+        fields = {"ok": True, "charged": True, "source": source, "trained": None}
+        self._record(tool="submit", arguments={"expired": expired}, text=problem, **fields)
 
     def _snapshot(self) -> tuple[str | None, str]:
         """The digest of the source as it is now, or why it has none."""
@@ -265,7 +279,7 @@ class Trial:
             return None, error.reason
 
     def _record(self, **fields: Any) -> None:
-        self._ledger.append(Call(elapsed=time.time() - self._state.started, **fields))
+        self._ledger.append(Call(elapsed=self.elapsed(), **fields))
 
 
 def _settled(spec: TrialSpec, world: World) -> TrialSpec:

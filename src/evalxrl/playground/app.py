@@ -16,7 +16,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from evalxrl.playground.challenge import judge
 from evalxrl.playground.chapters import Slider
-from evalxrl.playground.guard import Guard
+from evalxrl.playground.guard import POLICY, Guard, read_body
 from evalxrl.playground.pages import STATIC, live_page, recorded_page
 from evalxrl.playground.run import Run
 from evalxrl.playground.scene import Scene, SceneError, read_scene, whole_number
@@ -26,7 +26,6 @@ MAX_REQUEST_BYTES = 4096
 MAX_RUNS = 300
 FRAME_ROUNDS = 100
 """More rounds than this at once are a long job, and not a frame of an animation."""
-POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 
 
 def create_app(host: str) -> Starlette:
@@ -119,10 +118,8 @@ async def _finish(
 
 
 async def _body(request: Request) -> bytes:
-    body = b""
-    async for chunk in request.stream():
-        if len(body := body + chunk) > MAX_REQUEST_BYTES:
-            raise SceneError("too_long", bytes=MAX_REQUEST_BYTES)
+    if (body := await read_body(request, MAX_REQUEST_BYTES)) is None:
+        raise SceneError("too_long", bytes=MAX_REQUEST_BYTES)
     return body
 
 

@@ -26,6 +26,14 @@ def live_page() -> str:
     return _page(head, {"chapters": chapters})
 
 
+@cache
+def trial_page() -> str:
+    sheets = "article.css", "controls.css", "trial/trial.css"
+    head = [f'<link rel="stylesheet" href="static/{name}">' for name in sheets]
+    head.append('<script type="module" src="static/trial/page.js"></script>')
+    return _page(head, {"language": "en"})
+
+
 def recorded_page(scene: Scene, language: str) -> Work:
     run, frames = Run(scene), []
     opening = run.opening()

@@ -3,9 +3,10 @@
 import socket
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from evalxrl.core.errors import InputError
-from evalxrl.playground.app import MAX_REQUEST_BYTES, create_app
+from evalxrl.playground.app import MAX_REQUEST_BYTES
 
 USUAL_PORT = 8765
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -27,16 +28,18 @@ def listen(host: str, port: int | None) -> socket.socket:
         ) from error
 
 
-def address_of(listener: socket.socket, host: str) -> str:
-    name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+def address_of(listener: socket.socket, host: str, shared: bool = False) -> str:
+    """With `shared`, as other machines would write it."""
+    machine = socket.gethostname() if shared else "localhost"
+    name = machine if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     return f"http://{name}:{listener.getsockname()[1]}/"
 
 
-def serve(listener: socket.socket, host: str) -> None:
+def serve(listener: socket.socket, app: ASGIApp) -> None:
     # asyncio leaves Nagle's algorithm on for a socket made like this one: 40 ms on each answer.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
-        create_app(host),
+        app,
         log_level="warning",
         ws_max_size=MAX_REQUEST_BYTES,
         ws_per_message_deflate=False,  # Compressing a frame costs more than learning it.

@@ -15,6 +15,7 @@ from evalxrl.harness.records import Record
 from evalxrl.study.plan import FORMAT, Job, Plan
 from evalxrl.study.records import TrialRecord
 from evalxrl.study.scores import OUTPUT, Score
+from evalxrl.study.settings import People
 from evalxrl.study.spending import Caps, Journal
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -25,6 +26,7 @@ class Study(Record):
     title: str
     plan: Plan
     caps: Caps = Caps()
+    people: People = People()
 
 
 class StudyFolder:
@@ -36,6 +38,7 @@ class StudyFolder:
         self.extract = path / "report-extract.html"
         self.rescored = path / "rescored.csv"
         self.handles = path / "handles.txt"
+        self.people = path / "people"
 
     def journal(self, caps: Caps) -> Journal:
         return Journal(self.path / "spending.jsonl", caps)
@@ -44,7 +47,7 @@ class StudyFolder:
         return self.path / "trials" / f"{job.name}.json"
 
     def study(self) -> Study:
-        return _load(self.manifest, Study, "Restore it, or start again in another folder.")
+        return load(self.manifest, Study, "Restore it, or start again in another folder.")
 
     def read(self, job: Job) -> TrialRecord:
         """A trial that has not run has an empty record."""
@@ -52,7 +55,7 @@ class StudyFolder:
         if not path.exists():
             return TrialRecord(job=job)
         remedy = "Move it away, and that trial will run again."
-        record = _load(path, TrialRecord, remedy)
+        record = load(path, TrialRecord, remedy)
         if record.job != job:
             raise InputError(f"{path} is from a study with other settings. {remedy}")
         return record
@@ -116,7 +119,7 @@ class StudyFolder:
             )
 
 
-def _load(path: Path, model: type[Model], remedy: str) -> Model:
+def load(path: Path, model: type[Model], remedy: str) -> Model:
     try:
         document = json.loads(path.read_bytes())
         found = document.get("format", FORMAT) if isinstance(document, dict) else FORMAT

@@ -25,7 +25,7 @@ def collect(plan: Plan, folder: StudyFolder, wait: float = 0, expire: bool = Fal
         return []
     while True:
         last = time.monotonic() >= deadline
-        waiting = [record for record in waiting if not _collect(record, folder, expire and last)]
+        waiting = [record for record in waiting if not collect_one(record, folder, expire and last)]
         # Handles are random, so their own order is a shuffle that says nothing of the grid.
         handles = sorted(record.handle for record in waiting)
         write_atomically(folder.handles, "".join(f"{handle}\n" for handle in handles))
@@ -34,7 +34,7 @@ def collect(plan: Plan, folder: StudyFolder, wait: float = 0, expire: bool = Fal
         time.sleep(LOOK_SECONDS)
 
 
-def _collect(record: TrialRecord, folder: StudyFolder, expire: bool) -> bool:
+def collect_one(record: TrialRecord, folder: StudyFolder, expire: bool = False) -> bool:
     """Whether this trial waits no longer."""
     from evalxrl.harness.trial import Trial
 

@@ -22,6 +22,7 @@ FORMAT = 1
 """The version of a study's folder and of the records in it."""
 
 STRICT_SUITES = {"hard"}
+PEOPLE = "external:people"
 
 
 class Entry(Record):
@@ -97,6 +98,11 @@ class Plan(Record):
         return cells * len(self.coders) * len(self.access) * self.repeats
 
     @property
+    def has_people(self) -> bool:
+        """Whether some of its trials are for a browser."""
+        return PEOPLE in self.coders and self.access == ["frozen"]
+
+    @property
     def digest(self) -> str:
         # A study from before `sampling` keeps the name of its folder.
         unset = {"sampling"} if self.sampling == Sampling() else None
@@ -150,6 +156,8 @@ def trial_seed(study_seed: int, malfunction: str, repeat: int) -> int:
 
 def make_plan(settings: Settings) -> Plan:
     entries, access = _entries(settings)
+    # People get figures unless told otherwise. Beside another coder, that would change its terms.
+    only_people = settings.coder == [PEOPLE] and access == ["frozen"]
     plan = Plan(
         evalxrl=version("evalxrl"),
         malfunctions=entries,
@@ -162,7 +170,7 @@ def make_plan(settings: Settings) -> Plan:
         limits=settings.limits,
         sampling=settings.sampling,
         readme=settings.readme,
-        images=settings.images,
+        images=settings.images if "images" in settings.model_fields_set else only_people,
         narrator=settings.narrator,
         conditions=settings.conditions,
     )

@@ -15,6 +15,7 @@ from evalxrl.study.provenance import require_unchanged
 from evalxrl.study.settings import Settings, load_settings, validated
 
 RUNS = Path("runs")
+CHANGEABLE = "caps", "arms", "repeats", "people"
 
 
 def prepare(
@@ -26,7 +27,7 @@ def prepare(
     """Nothing is written. The plan names the default folder, so a repeated command resumes."""
     given = {name: value for name, value in options.items() if value is not None}
     if source is not None and (stored := StudyFolder(Path(source))).manifest.exists():
-        if others := [name for name in given if name not in ("caps", "arms", "repeats")]:
+        if others := [name for name in given if name not in CHANGEABLE]:
             raise InputError(
                 f"{source} is a study with its own settings. Leave out {', '.join(others)} to "
                 "finish or extend it, or give a TOML file to start another."
@@ -34,7 +35,8 @@ def prepare(
         settings, out = _settings_of(stored.study(), given), out or source
     else:
         settings = load_settings(source, given)
-    study = Study(title=settings.title, plan=make_plan(settings), caps=settings.caps)
+    plan = make_plan(settings)
+    study = Study(title=settings.title, plan=plan, caps=settings.caps, people=settings.people)
     name = re.sub(r"\W+", "-", study.title.lower(), flags=re.ASCII)[:40].strip("-") or "study"
     folder = StudyFolder(Path(out) if out else RUNS / f"{name}-{study.plan.digest}")
     folder.check(study.plan)
@@ -42,9 +44,30 @@ def prepare(
         require_unchanged(study.plan.jobs(), folder.read_scores(study.plan))
         # Forgetting an option must not lift a cap.
         caps = folder.study().caps.model_copy(update=study.caps.model_dump(exclude_none=True))
-        study = study.model_copy(update={"caps": caps})
+        asked = study.people.model_dump(exclude_unset=True)
+        people = folder.study().people.model_copy(update=asked)
+        study = study.model_copy(update={"caps": caps, "people": people})
+    if plan.has_people:
+        _check_people(study, needs_consent=not (dry_run or folder.manifest.exists()))
     _check_models(study, dry_run)
     return study, folder
+
+
+def _check_people(study: Study, needs_consent: bool) -> None:
+    """A stored study that has no consent text goes on by handles, as it began."""
+    from evalxrl.worlds.catalogue import get_malfunction
+
+    if needs_consent and not study.people.consent.strip():
+        raise InputError(
+            "A study with people needs your consent text. Give --consent FILE, or `consent` under "
+            "[people] in the study file."
+        )
+    if name := study.people.practice:
+        practice, used = get_malfunction(name), [entry.id for entry in study.plan.malfunctions]
+        if "frozen" not in practice.world.access or practice.id in used:
+            raise InputError(
+                f"people.practice is {name!r}. Name a frozen instance that is not in the study."
+            )
 
 
 def _check_models(study: Study, dry_run: bool) -> None:

@@ -39,6 +39,23 @@ class Condition(Record):
     images: bool | None = None
 
 
+class People(Record):
+    """How the coder `external:people` takes a frozen study, in a browser."""
+
+    consent: str = ""
+    """In Markdown."""
+    practice: str = ""
+    """The practice trial's instance. By default, the first of a world that the study leaves out."""
+    feedback: bool = False
+    """Whether the practice trial's answers are shown as soon as it is submitted."""
+    trials: int = Field(default=6, ge=1, strict=True)
+    """At most, for one participant."""
+    host: str = "127.0.0.1"
+    port: int | None = Field(default=None, ge=0, le=65535)
+    url: str = Field(default="", pattern=r"^(https?://[^/\s]+\S*)?$")
+    """Where a reverse proxy shows the server, if one does."""
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -59,6 +76,7 @@ class Settings(BaseModel):
     images: bool = False
     narrator: str | None = None
     conditions: dict[str, Condition] = {}
+    people: People = People()
 
 
 TABLES: dict[str, type[BaseModel]] = {
@@ -67,6 +85,7 @@ TABLES: dict[str, type[BaseModel]] = {
     "sampling": Sampling,
     "caps": Caps,
     "conditions": Condition,
+    "people": People,
 }
 
 

@@ -278,7 +278,7 @@ export default {
     turned_away: "turned away",
   },
   outage:
-    "The server does not answer. Is “evalxrl play” still running? Your edits are safe, and the page will carry on when it is back.",
+    "The server does not answer. Is evalxrl still running? Your edits are safe, and the page will carry on when it is back.",
   errors: {
     range: "{field}: give a number from {low} to {high}.",
     whole: "{field}: give a whole number from {low} to {high}.",

@@ -284,7 +284,7 @@ export default {
     turned_away: "barrados",
   },
   outage:
-    "O servidor não responde. O “evalxrl play” ainda está rodando? Suas edições estão salvas, e a página continua quando ele voltar.",
+    "O servidor não responde. O evalxrl ainda está rodando? Suas edições estão salvas, e a página continua quando ele voltar.",
   errors: {
     range: "{field}: informe um número de {low} a {high}.",
     whole: "{field}: informe um número inteiro de {low} a {high}.",

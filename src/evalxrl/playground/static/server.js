@@ -5,6 +5,7 @@ import { data } from "./state.js";
 import { words } from "./words.js";
 
 const RETRY = 500; // Milliseconds between tries while the server is away.
+const BAD_GATEWAY = 502; // From here on, a proxy says that the server is away.
 const unanswered = new Set();
 
 /** Says that the server is away, for as long as anything waits for it. */
@@ -28,7 +29,7 @@ export function ask(question, body, signal) {
   const request = { method: "POST", body: JSON.stringify(body), signal };
   const attempt = () =>
     fetch(`api/${question}`, request)
-      .then((response) => response.json())
+      .then((response) => response.status < BAD_GATEWAY && response.json())
       .catch((error) => error instanceof SyntaxError && { error: { code: "request" } });
   return patiently(attempt, signal);
 }

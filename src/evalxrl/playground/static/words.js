@@ -5,7 +5,8 @@ import pt from "./pt.js";
 import { html } from "./dom.js";
 import { data, settings, toNumber } from "./state.js";
 
-const preferred = data.recording?.language ?? (navigator.language.startsWith("pt") ? "pt" : "en");
+const browsers = navigator.language.startsWith("pt") ? "pt" : "en";
+const preferred = (data.recording ?? data).language ?? browsers;
 export const language = settings.oneOf("lang", ["en", "pt"]) || preferred;
 export const words = { en, pt }[language];
 

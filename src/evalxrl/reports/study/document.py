@@ -25,6 +25,6 @@ def document(results: Results) -> dict[str, Any]:
 
 def _group(analysis: Analysis) -> dict[str, Any]:
     statistics = asdict(analysis)
-    del statistics["grid"]
+    del statistics["grid"], statistics["credit_grids"]
     cautions = list(findings.cautions(analysis))
     return {**statistics, "headline": findings.headline(analysis), "cautions": cautions}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from evalxrl.core.formatting import listed
-from evalxrl.study.statistics.agreement import Correlation
+from evalxrl.study.statistics.agreement import Correlation, Kappa
 from evalxrl.study.statistics.intervals import Estimate
 
 ABSENT = "–"
@@ -38,7 +38,9 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def interval(estimate: Estimate | Correlation, text: Callable[[float], str] = signed) -> str:
+def interval(
+    estimate: Estimate | Correlation | Kappa, text: Callable[[float], str] = signed
+) -> str:
     """Rounded outwards, so that printing never narrows an interval, least of all to nothing."""
     if estimate.low is None or estimate.high is None:
         return "undefined"

@@ -28,7 +28,9 @@ def _agreement(pair: Agreement) -> str:
     return (
         f"{' and '.join(pair.coders)}, over {pair.cells} cells: scores correlate at "
         f"{signed(pair.scores.r)} ({interval(pair.scores)}), and lifts at {signed(pair.lifts.r)} "
-        f"({interval(pair.lifts)})."
+        f"({interval(pair.lifts)}). Cohen's κ is {signed(pair.repaired.kappa)} "
+        f"({interval(pair.repaired)}) on what was repaired, and {signed(pair.helped.kappa)} "
+        f"({interval(pair.helped)}) on where an arm helped."
     )
 
 

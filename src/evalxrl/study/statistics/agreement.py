@@ -1,6 +1,6 @@
 """Whether two coders, such as a person and a model, find the same cells easy and helpful."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -15,12 +15,25 @@ RESAMPLES = 1000
 FEWEST = 6
 """Malfunctions, below which resampling them gives an interval that is far too narrow."""
 MAX_CODERS = 12
+MOSTLY = 0.5
+"""The credit, or the score, from which something counts as repaired for κ."""
 
 
 @dataclass(frozen=True)
 class Correlation:
     r: float | None = None
     """Pearson's, over cells. None if either coder's cells are all alike."""
+    low: float | None = None
+    high: float | None = None
+    """95%, by resampling malfunctions."""
+
+
+@dataclass(frozen=True)
+class Kappa:
+    items: int = 0
+    """That both coders gave a yes or a no."""
+    kappa: float | None = None
+    """Cohen's. None if both always said yes, or both always no."""
     low: float | None = None
     high: float | None = None
     """95%, by resampling malfunctions."""
@@ -37,6 +50,10 @@ class Agreement:
     scores: Correlation
     lifts: Correlation
     """Agreement on what helps where, which is what a stand-in for a person needs."""
+    repaired: Kappa
+    """On whether each kind of fault in a cell was mostly repaired; with no credits, the cell."""
+    helped: Kappa
+    """On whether a cell's lift is above zero."""
 
 
 def agreements(analyses: Sequence[Analysis]) -> list[Agreement]:
@@ -52,6 +69,13 @@ def _compare(first: Analysis, second: Analysis) -> Agreement:
     arms = sorted(set(first.grid.arms) & set(second.grid.arms))
     baseline = first.baseline if first.baseline == second.baseline else NONE.id
     (a, a_lifts), (b, b_lifts) = (_cells(one.grid, rows, arms, baseline) for one in (first, second))
+    kinds = sorted(first.credit_grids.keys() & second.credit_grids.keys())
+
+    def repaired(one: Analysis) -> np.ndarray:
+        grids = [one.credit_grids[kind] for kind in kinds] or [one.grid]
+        means = np.hstack([_cells(grid, rows, arms, baseline)[0] for grid in grids])
+        return np.heaviside(means - MOSTLY, 1)  # It keeps NaN, which a comparison would not.
+
     return Agreement(
         coders=(first.coder, second.coder),
         access=first.access,
@@ -59,6 +83,8 @@ def _compare(first: Analysis, second: Analysis) -> Agreement:
         difference=clustered_mean(mean_present(b - a)),
         scores=correlation(a, b),
         lifts=correlation(a_lifts, b_lifts),
+        repaired=kappa(repaired(first), repaired(second)),
+        helped=kappa(*(np.heaviside(lifts.round(9), 0) for lifts in (a_lifts, b_lifts))),
     )
 
 
@@ -77,15 +103,40 @@ def _cells(
 
 def correlation(a: np.ndarray, b: np.ndarray) -> Correlation:
     """Of two (malfunction, arm) arrays, where both have a value."""
+    return Correlation(*_resampled(_pearson, a, b))
+
+
+def kappa(a: np.ndarray, b: np.ndarray) -> Kappa:
+    """Of two (malfunction, item) arrays of 1, 0 and NaN, where both have a value."""
+    return Kappa(int((~np.isnan(a + b)).sum()), *_resampled(_cohen, a, b))
+
+
+def _resampled(
+    statistic: Callable[[np.ndarray], float], a: np.ndarray, b: np.ndarray
+) -> tuple[float, ...]:
+    """The statistic if it is defined, and then the ends of its interval if that is."""
     pairs = np.stack([a, b], -1)[~np.isnan(a + b).all(1)]
-    if np.isnan(r := _pearson(pairs)):
-        return Correlation()
+    if np.isnan(value := statistic(pairs)):
+        return ()
     if len(pairs) < FEWEST:
-        return Correlation(r)
+        return (value,)
     rng = np.random.default_rng(0)
-    draws = [_pearson(rng.choice(pairs, len(pairs))) for _ in range(RESAMPLES)]
+    draws = [statistic(rng.choice(pairs, len(pairs))) for _ in range(RESAMPLES)]
     low, high = np.nanquantile(draws, [ALPHA / 2, 1 - ALPHA / 2]).tolist()
-    return Correlation(r, low, high) if high - low > MIN_SPREAD else Correlation(r)
+    return (value, low, high) if high - low > MIN_SPREAD else (value,)
+
+
+def _cohen(pairs: np.ndarray) -> float:
+    """κ = (observed − chance) / (1 − chance), in shares of items agreed on (Cohen, 1960).
+
+    Of (malfunction, item, 2) values. Chance is p·q + (1 − p)(1 − q), for shares p and q of yes.
+    """
+    both = pairs[~np.isnan(pairs).any(-1)]
+    if len(both) < 3:
+        return np.nan
+    p, q = both.mean(0)
+    observed, chance = np.mean(both[:, 0] == both[:, 1]), p * q + (1 - p) * (1 - q)
+    return float((observed - chance) / (1 - chance)) if chance < 1 else np.nan
 
 
 def _pearson(pairs: np.ndarray) -> float:

@@ -74,6 +74,8 @@ class Analysis:
     methods: list[str]
     """The arms that are not controls."""
     grid: Grid
+    credit_grids: dict[str, Grid]
+    """By kind of fault."""
 
     @property
     def frozen(self) -> bool:
@@ -139,4 +141,5 @@ def _analyse_group(
         models=sorted({model for s in scores for model in s.model.split()}),
         methods=methods,
         grid=grid,
+        credit_grids=credits,
     )

@@ -1,0 +1,109 @@
+// A form for each granted method, the calls left, and what each call returned.
+
+import { choice, html, set, write } from "../dom.js";
+import { fill } from "../words.js";
+import { completion } from "./completion.js";
+import { markdown, texts } from "./texts.js";
+
+let fields = 0;
+
+function field({ name, description, choices, numeric, default: usual }, names) {
+  const id = `field-${fields++}`;
+  const attributes = { id, name, "aria-describedby": `${id}-hint` };
+  const option = (value) =>
+    html("option", { value: value === String(usual) ? "" : value }, String(value));
+  const box = choices.length
+    ? html("select", attributes, usual === null && html("option"), choices.map(option))
+    : html("input", attributes, { placeholder: usual ?? "", autocomplete: "off" });
+  box.value = "";
+  const offered = { action: names.ACTION, features: names.FEATURE }[name];
+  const offer = (line) => {
+    const [typed] = line.match(/[A-Za-z_]\w*$/) ?? [""];
+    const isName = typed.length > 3 || (typed && !/^(and?|or|not?|abs)$/.test(typed));
+    const every = isName ? [...names.FEATURE, ...names.ACTION] : [];
+    return { typed, names: offered ?? every, after: "" };
+  };
+  return html(
+    "div.field",
+    html("label", { for: id }, name),
+    box,
+    !choices.length && !numeric && completion(box, texts.names, offer),
+    html("span.hint", { id: `${id}-hint`, lang: "en" }, texts.parameters[name] ?? description),
+  );
+}
+
+function methodForm(method, names, explain) {
+  const group = (numeric) =>
+    html(
+      "div.fields",
+      method.fields.filter((each) => each.numeric === numeric).map((each) => field(each, names)),
+    );
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const filled = [...new FormData(event.target)].filter(([, value]) => value.trim());
+    explain(method.id, Object.fromEntries(filled));
+  };
+  const numbers = group(true);
+  return html(
+    "form",
+    { onsubmit },
+    html("details", html("summary", fill(texts.readme, method)), markdown(method.readme)),
+    group(false),
+    numbers.hasChildNodes() && html("details", html("summary", texts.moreParameters), numbers),
+    html("button.primary", fill(texts.run, method)),
+  );
+}
+
+function answer({ method, parameters, text, figures }, index) {
+  const settings = Object.entries(parameters).map(([name, value]) => `${name}=${value}`);
+  const figure = (png, i) =>
+    html(
+      "div.figure",
+      { tabindex: 0 },
+      html("img", { src: `data:image/png;base64,${png}`, alt: fill(texts.figure, { n: i + 1 }) }),
+    );
+  return html(
+    "div.answer",
+    { tabindex: -1 },
+    html("h4", fill(texts.call, { n: index + 1 }), " ", html("code", [method, ...settings].join(" "))),
+    html("pre", { lang: "en" }, text),
+    figures.map(figure),
+  );
+}
+
+export class Methods {
+  /** `explain(method, parameters)` makes a call. */
+  constructor({ methods, names }, explain) {
+    const call = (...request) => this.isReady && explain(...request);
+    this.forms = methods.map((method) => methodForm(method, names, call));
+    const pick = (id) => this.forms.forEach((form, i) => (form.hidden = methods[i].id !== id));
+    const options = methods.map(({ id }) => [id, id]);
+    pick(methods[0]?.id);
+    this.left = html("p.left", { role: "status" });
+    this.refusal = html("p.problem", { role: "alert", lang: "en" });
+    this.answers = html("div.answers");
+    this.node = html(
+      "div.card.methods",
+      html("div.heading", html("h3", { tabindex: -1 }, texts.explain), this.left),
+      methods.length > 1 && choice(texts.method, options, methods[0].id, pick),
+      methods.length ? this.forms : html("p", texts.noMethod),
+      this.refusal,
+      this.answers,
+    );
+  }
+
+  update({ calls, left }, explaining) {
+    const [hasWaited, last] = [this.explaining, calls.at(-1)];
+    Object.assign(this, { explaining, isReady: left > 0 && !explaining });
+    if (this.forms.length) write(this.left, explaining ? texts.running : fill(texts.left, { left }));
+    write(this.refusal, last && !last.charged && !explaining ? last.text : "");
+    // Not `disabled`, which would throw the keyboard's focus back to the top of the page.
+    for (const form of this.forms) set(form.lastChild, { "aria-disabled": !this.isReady });
+    const shown = this.answers.children.length;
+    const fresh = calls.filter((call) => call.charged).slice(shown);
+    this.answers.append(...fresh.map((call, i) => answer(call, shown + i)));
+    // Somebody who has gone on to write repairs meanwhile is left there.
+    if (hasWaited && fresh.length && this.node.contains(document.activeElement))
+      this.answers.lastChild.focus();
+  }
+}
