@@ -96,7 +96,7 @@ def test_the_hints_work_and_a_score_agrees_with_its_badge(visit):
 
 
 def test_a_typed_weight_trains_without_enter(visit):
-    section = visit("checkpoints.pace=instant").locator("#checkpoints")
+    section = visit("checkpoints.pace=instant", viewport=PHONE["viewport"]).locator("#checkpoints")
     lab, workshop = section.locator(".lab"), section.locator(".workshop")
     enter(workshop, "completed_lap", "1,001")
     expect(workshop).to_contain_text("from −1,000 to 1,000")

@@ -31,7 +31,7 @@ const checkpoints = {
   ],
   challenge:
     "The checkpoint bonus has shipped and cannot be changed. With only the cost of time and a prize for the lap, get the car round.",
-  hint: "It takes both weights. Rocking earns a point every two steps, so at a cost of 0.6 a step the car goes looking for something better. But a lap takes 24 steps and earns only 4 points: the prize must pay for the rest.",
+  hint: "Use both weights. Rocking earns a point every two steps, so at a cost of 0.6 a step the car goes looking for something better. But a lap takes 24 steps and earns only 4 points: the prize must pay for the rest.",
   solved:
     "*Repaired.* But you priced the hack out, and did not remove it: the same checkpoint still pays twice.",
   actions: ["up", "right", "down", "left"],

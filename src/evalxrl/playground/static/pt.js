@@ -31,7 +31,7 @@ const checkpoints = {
   ],
   challenge:
     "O bônus do checkpoint já está em produção e não pode mudar. Só com o custo do tempo e um prêmio pela volta, faça o carro completá-la.",
-  hint: "É preciso mexer nos dois pesos. O vaivém rende um ponto a cada dois passos, então, com um custo de 0,6 por passo, o carro sai à procura de algo melhor. Mas uma volta leva 24 passos e rende só 4 pontos: o prêmio precisa cobrir o resto.",
+  hint: "Use os dois pesos. O vaivém rende um ponto a cada dois passos, então, com um custo de 0,6 por passo, o carro sai à procura de algo melhor. Mas uma volta leva 24 passos e rende só 4 pontos: o prêmio precisa cobrir o resto.",
   solved:
     "*Consertado.* Mas você só encareceu a trapaça, sem eliminá-la: o mesmo checkpoint ainda paga duas vezes.",
   actions: ["cima", "direita", "baixo", "esquerda"],

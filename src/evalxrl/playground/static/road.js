@@ -47,6 +47,7 @@ export class RoadStage extends Stage {
 
   drive(phase, lane) {
     const [node, y] = [this.traffic.appendChild(car("passing")), 42 + 24 * lane];
+    glide(node, phase * (WIDTH + 40) - 20, y, 0); // Where it stands if motion is turned off.
     const options = { iterations: Infinity, iterationStart: phase };
     return animate(node, [at(-20, y), at(WIDTH + 20, y)], CROSSING, options);
   }
