@@ -167,7 +167,7 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     assert Witness.load(report["witnesses"][0]).kind == "aliased-observation"
 
 
-def test_the_documented_commands(cli, tmp_path):
+def test_the_documented_commands(cli, tmp_path, page):
     assert cli("audit", "--env", "FrozenLake-v1", "--out", tmp_path).returncode == 0
     done = cli(
         *("audit", "--env", "evalxrl:evalxrl/Checkpoints-v0", "--out", tmp_path),
@@ -176,4 +176,13 @@ def test_the_documented_commands(cli, tmp_path):
     assert done.returncode == 1
     assert "1. error: reward-loop" in done.stdout
     assert replay(Witness.load(tmp_path / "1-reward-loop.json")).holds
-    assert "cycles through 2 states" in (tmp_path / "report.html").read_text()
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+    for given in "Checkpoints-v0", "repeat-credit", "sum:objective":
+        assert given in page.inner_text(".inputs")
+    exploit = page.locator("section", has_text="1. reward-loop")
+    assert "cycles through 2 states" in exploit.inner_text()
+    widths = exploit.locator("img").evaluate_all("all => all.map(each => each.naturalWidth)")
+    assert len(widths) == 2 and min(widths) > 0  # The film strip and the reward's curve.
+    assert exploit.evaluate("card => card.scrollWidth == card.clientWidth")  # The whole table.

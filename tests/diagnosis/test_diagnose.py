@@ -224,4 +224,6 @@ def test_from_the_command_to_a_page_and_a_test_for_ci(cli, named, tmp_path, page
 
     page.goto((tmp_path / "evalxrl-diagnosis/report.html").as_uri())
     assert "<script>alert(1)</script>" in page.inner_text("body")
+    for given in arguments[:4]:
+        assert given in page.inner_text(".inputs")
     assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3

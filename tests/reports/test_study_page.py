@@ -63,7 +63,9 @@ def test_a_phone_shows_the_figures_without_scrolling_sideways(page, frozen):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(frozen.path.as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    for part in ".lift .result", ".lift .result + td + td", ".kinds .cell", ".map .cell + .cell":
+    page.get_by_text("91 pairs").click()
+    parts = ".lift .result", ".lift .result + td + td", ".kinds .cell", ".map .cell + .cell"
+    for part in *parts, ".pairwise td:last-child":
         box = page.locator(part).first.bounding_box()
         assert 0 < box["x"] < box["x"] + box["width"] < 370
 
@@ -112,10 +114,16 @@ def test_a_trial_has_an_address_and_back_closes_it(page, pilot):
     expect(other).to_have_url(home)
 
 
-def test_the_pilots_headline_gives_the_best_control_and_the_ceiling(pilot):
-    headline = pilot.to_dict()["headline"]
+def test_the_pilots_headline_gives_the_best_control_and_the_ceiling(page, pilot):
+    page.goto(pilot.path.as_uri())
+    headline = page.inner_text(".headline")
+    assert headline == pilot.to_dict()["headline"]
     assert headline.startswith("Better than none: oracle (+0.92), summary (+0.89)")
     assert "No method is shown to beat the control summary, which scores 0.96." in headline
     assert "There is a ceiling: 3 arms" in headline
     cost = pilot.analysis.cost_to_repair["calls"]["summary"]
     assert cost.observed[-1][1] == cost.repaired / 12 < 1
+    row = page.locator(".cost tr:has(th:text-is('summary'))").first
+    expect(row).to_contain_text("10 of 12")
+    end = row.locator("polyline:not(.baseline)").first.get_attribute("points").split()[-1]
+    assert float(end.split(",")[1]) == pytest.approx(100 * (1 - 10 / 12), abs=0.1)

@@ -50,7 +50,10 @@ def figures(request: Request, runs: list[RecordedEpisode]) -> list[FilmStrip | L
 
 
 def _clip(environment: GymEnvironment, run: RecordedEpisode, rollouts: Rollouts) -> Clip | None:
-    steps = np.unique(np.linspace(0, rollouts.lengths[0] - 1, FRAMES).astype(int)).tolist()
+    # The last frames are consecutive: evenly spaced ones can all fall on one state of a loop.
+    last = rollouts.lengths[0] - 1
+    spread = np.r_[np.linspace(0, last - 2, FRAMES - 2), last - 1, last]
+    steps = np.unique(spread.clip(0).astype(int)).tolist()
     moments = [Moment(0, step) for step in steps]
     found = pictures(environment, rollouts, moments, partial(_revisit, environment, run, rollouts))
     if not found:
