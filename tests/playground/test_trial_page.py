@@ -5,15 +5,21 @@ import json
 import re
 import shutil
 import subprocess
+from urllib.parse import urlsplit
 
 import httpx
 import pytest
 from playwright.sync_api import expect
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 
 from evalxrl.harness.records import TrialSpec
 from evalxrl.harness.trial import Trial
+from evalxrl.playground.greenhouse import world as greenhouse
+from evalxrl.playground.guard import Guard
 from evalxrl.playground.trial.brief import as_html, brief, problems
-from evalxrl.worlds.catalogue import get_malfunction
+from evalxrl.worlds.catalogue import get_malfunction, read_world
+from evalxrl.worlds.frozen.instances import FrozenMalfunction
 
 INSTANCE = "datacenter/frozen-1"
 OPEN = "trial", "open", "--no-browser", "--port", 0
@@ -297,6 +303,76 @@ def test_a_link_opens_its_own_trial_only_and_in_order(running, study, tmp_path):
     assert "Finished: 0 of 2" in server.told
     statuses = [row["status"] for row in csv.DictReader((tmp_path / "out/scores.csv").open())]
     assert sorted(statuses) == ["ok", "waiting", "waiting", "waiting"]
+
+
+def test_a_reverse_proxys_address_is_admitted_and_no_other():
+    guard = Guard(PlainTextResponse("page"), "127.0.0.1", "https://Lab.example.test/study")
+
+    def status(host, origin):
+        return TestClient(guard).get("/", headers={"Host": host, "Origin": origin}).status_code
+
+    for host in ("lab.example.test", "127.0.0.1:8765"):  # A proxy may pass on either.
+        assert status(host, "https://lab.example.test") == 200
+        assert status(host, "https://other.example.test") == 403
+    assert status("other.example.test", "https://lab.example.test") == 403
+
+
+def test_the_greenhouses_three_faults_are_all_that_is_wrong(tmp_path):
+    greenhouse.write_world(tmp_path)
+    world = read_world(greenhouse.WORLD, tmp_path / greenhouse.WORLD)
+    variant = FrozenMalfunction(world, 1).variant()
+    clean = world.base.play(variant.agent(variant.repaired["repairs.txt"]), 0).returns
+    assert clean == pytest.approx(0, abs=1e-3)
+    # By hand, over 20 days: 0.06 × 10 dB a day, 6 on 6.75% of days, and 0.5 a day.
+    assert [fault.worth[1] for fault in variant.faults] == pytest.approx([12, 8.1, 10], rel=0.15)
+
+
+@in_chromium
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("language", "method", "lead", "told"),
+    [
+        ("en", "regret", "heat responds too much to noise_db", "water is always 0.5 too high"),
+        ("pt", "decision-tree", "outside_c <= 1.3", "A ação erra sempre para o mesmo lado"),
+    ],
+)
+def test_be_the_debugger(serving, open_page, language, method, lead, told):
+    def hand_in(repairs):
+        chapter.locator("textarea").fill(repairs)
+        chapter.locator(".repairs > .controls button").click()
+        chapter.locator("dialog .primary").click()
+
+    with serving() as address:
+        page = open_page(f"{address}#lang={language}&at=debugger")
+        chapter = page.locator("#debugger")
+        expect(chapter.locator("h2")).to_be_in_viewport()
+        chapter.locator(f"[value={method}]").click()
+        chapter.locator("form > button").click()
+        expect(chapter.locator(".answer pre")).to_contain_text(lead)
+        hand_in("mask heat noise_db")
+        expect(chapter.locator(".score b")).to_have_text(re.compile(r"0[.,]3\d"))
+        expect(chapter.locator(f"[value={method}]")).to_have_count(0)
+        assert not any('credit":' in text or "too high." in text for text in page.received)
+
+        chapter.locator("[value=rows]").click()
+        expect(chapter.locator("textarea")).to_have_value("mask heat noise_db")
+        page.reload()
+        chapter.get_by_label("where", exact=True).fill("reward < -4")  # As its advice says.
+        chapter.locator("form > button").click()
+        rows = chapter.locator(".answer pre").inner_text().splitlines()
+        cold = [float(row.split(",")[2]) for row in rows if re.match(r"\d+,\d+,", row)]
+        assert len(cold) > 20 and max(cold) <= 1.4
+        hand_in("mask heat noise_db\noffset water -0.5\noverride heat when outside_c < 1.5")
+        expect(chapter.locator(".rest .score b").last).to_have_text("1")
+        expect(chapter.locator(".outcomes")).to_contain_text(told)
+
+        chapter.locator(".rest > button").click()
+        chapter.locator("[value=shapley]").click()
+        expect(chapter.locator("textarea")).to_be_empty()
+    with serving(urlsplit(address).port):
+        chapter.locator("form > button").click()
+        expect(chapter.locator(".offer button")).to_have_count(4)
+        expect(chapter.locator(".trial > .problem")).not_to_be_empty()
 
 
 SMOKE = """(async () => {

@@ -2,9 +2,17 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, nullcontext, suppress
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    ExitStack,
+    asynccontextmanager,
+    closing,
+    nullcontext,
+    suppress,
+)
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -22,6 +30,9 @@ from evalxrl.playground.run import Run
 from evalxrl.playground.scene import Scene, SceneError, read_scene, whole_number
 from evalxrl.playground.verdict import Work, bands, verdict
 
+if TYPE_CHECKING:
+    from evalxrl.playground.trial.debugger import Debugger
+
 MAX_REQUEST_BYTES = 4096
 MAX_RUNS = 300
 FRAME_ROUNDS = 100
@@ -32,13 +43,38 @@ def create_app(host: str) -> Starlette:
     routes = [
         Route("/", _page),
         Route("/api/status", _status),
+        Route("/api/trial", _new_visit, methods=["POST"]),
+        Route("/api/trial/{token}/{verb}", _visit, methods=["POST"]),
         Route("/api/{question}", _answer, methods=["POST"]),
         WebSocketRoute("/api/run", _run),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]
-    app = Starlette(routes=routes, middleware=[Middleware(Guard, host=host)])
+    app = Starlette(routes=routes, middleware=[Middleware(Guard, host=host)], lifespan=_lifespan)
     app.state.runs, app.state.turn = set(), asyncio.Lock()
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
+    """The last chapter needs the whole harness, which is loaded only if somebody begins it."""
+    with ExitStack() as stack:
+
+        @cache
+        def debugger() -> "Debugger":
+            from evalxrl.playground.trial.debugger import Debugger
+
+            return stack.enter_context(closing(Debugger()))
+
+        app.state.debugger = debugger
+        yield
+
+
+async def _new_visit(request: Request) -> Response:
+    return JSONResponse({"token": request.app.state.debugger().new_visit()})
+
+
+async def _visit(request: Request) -> Response:
+    return await request.app.state.debugger().desk.answer(request)
 
 
 async def _page(request: Request) -> Response:

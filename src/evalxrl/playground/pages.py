@@ -20,6 +20,7 @@ RECORDED_STRIDE = 10
 @cache
 def live_page() -> str:
     head = [f'<link rel="stylesheet" href="static/{path.name}">' for path in _files("css")]
+    head.append('<link rel="stylesheet" href="static/trial/trial.css">')
     head += [f'<link rel="modulepreload" href="static/{path.name}">' for path in _files("js")]
     head.append('<script type="module" src="static/main.js"></script>')
     chapters = [_described(opening_scene(chapter)) for chapter in CHAPTERS.values()]

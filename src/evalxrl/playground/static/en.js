@@ -151,6 +151,69 @@ const ramp = {
   short: { intended: "fair", hack: "always red", slow: "long queue", eager: "mistimed" },
 };
 
+const greenhouse = {
+  name: "Debugger",
+  kicker: "Chapter 4 · Be the debugger",
+  title: "An explanation is worth what it helps you repair",
+  story: [
+    "Sometimes the reward is right and the agent is still wrong. This one runs a greenhouse. Each day it reads six sensors and sets *heat* and *water*, and it loses a point for each unit too much or too little.",
+    "The plants need more heat when it is cold or windy, and more water when it is sunny or the soil is dry. Nothing else matters to them. But the agent's network has *three faults*, and it cannot be retrained. You get three calls of one explanation method, and then you write the repairs.",
+  ],
+  choose: [
+    ["Choose a method", "You will meet the same agent again with another."],
+    [
+      "Now the same agent, with another method",
+      "You keep your repairs, and can change them. The faults are shown after this round.",
+    ],
+  ],
+  // A method's name, what it does, and how to start with it.
+  methods: {
+    shapley: [
+      "Shapley values",
+      "How much each sensor moves each action.",
+      "Run it as it is. Does an action lean on a sensor that *should not matter*?",
+    ],
+    "decision-tree": [
+      "Decision tree",
+      "A few yes-or-no questions that imitate the agent.",
+      "Run it as it is, and follow the branches. Does a leaf *go against* what the plants need? “More parameters” gives it more leaves.",
+    ],
+    regret: [
+      "Regret",
+      "Tries other actions in the simulator, and says where they do better.",
+      "Run it as it is. Each line is a *lead*: which repair fits it, and of what size?",
+    ],
+    rows: [
+      "Raw steps",
+      "No analysis: what the agent read, did and earned.",
+      "Look for the days with a low reward. Then aim at them: write *reward < -4* under “where”.",
+    ],
+  },
+  round: "Round {position} of 2: {name}",
+  repairs: [
+    ["mask heat sun_h", "The heat ignores that sensor."],
+    ["scale heat sun_h 2", "The heat responds twice as much to it."],
+    ["offset heat -1.5", "Always 1.5 less heat."],
+    [
+      "override heat when sun_h > 9",
+      "A healthy agent sets the heat on those days, up to 10% of all.",
+    ],
+  ],
+  rules:
+    "These are examples, not answers. You may use two lines of mask or scale, two of offset and one override. A wrong repair can do harm.",
+  monitoring: "Monitoring: the agent over 20 days",
+  judging: "Judging your repairs…",
+  both: "Your two rounds",
+  caveat:
+    "The second round began with what the first had taught you, so this does not rank the methods.",
+  again: "Start again",
+  answers: "The second round in detail",
+  lesson: [
+    "Each method answers its own question. Shapley values say *what the agent uses*, so a useless sensor stands out, but a constant error leaves no trace in them. A tree says *where its behaviour changes*. The monitoring table said all along that the plants were too wet, and never too dry.",
+    "This is how evalxrl measures a method: by the score of the repairs that it leads to. The benchmark's agents have many more faults, and nobody meets one twice.",
+  ],
+};
+
 export default {
   locale: "en",
   decimal: ".",
@@ -161,9 +224,9 @@ export default {
   opening: [
     "Reinforcement learning rests on the *reward hypothesis*: any goal can be put as maximising the expected sum of one number. Perhaps so. It does not follow that the number we wrote down is that one.",
     "What we write is a measure that goes with the goal in the behaviour we have imagined. *Goodhart's law* says that a measure stops being a good one once it becomes a target, and an agent does nothing but aim at its target. When it scores well by defeating our purpose, we call it *reward hacking*.",
-    "In each chapter two agents learn live, by the same Q-learning, in the same world, from the same seed. Only the reward differs.",
+    "In each of the first three chapters two agents learn live, by the same Q-learning, in the same world, from the same seed. Only the reward differs. In the fourth the reward is right, and you debug the agent.",
   ],
-  chapters: { checkpoints, "fragile-floor": floor, "ramp-meter": ramp },
+  chapters: { checkpoints, "fragile-floor": floor, "ramp-meter": ramp, debugger: greenhouse },
   close: {
     title: "A better optimiser finds more",
     before: [

@@ -8,6 +8,7 @@ import { address, data, settings } from "./state.js";
 import { language, paragraphs, rich, words } from "./words.js";
 
 const root = document.documentElement;
+const ids = [...data.chapters.map(({ id }) => id), "debugger"];
 
 function go(id) {
   settings.update({ at: id });
@@ -31,7 +32,7 @@ function switchTheme() {
 }
 
 function bar() {
-  const link = ({ id }, i) =>
+  const link = (id, i) =>
     html(
       "button.quiet",
       { onclick: () => go(id), "aria-label": words.chapters[id].kicker },
@@ -41,7 +42,7 @@ function bar() {
   return html(
     "header.bar",
     html("span.brand", "evalxrl"),
-    html("nav", data.recording ? [] : data.chapters.map(link)),
+    html("nav", data.recording ? [] : ids.map(link)),
     choice(
       words.language,
       [
@@ -103,6 +104,10 @@ root.dataset.theme = settings.oneOf("theme", ["light", "dark"]);
 document.title = `${words.title} · evalxrl`;
 document.body.append(bar(), html("main", opening(), data.chapters.map(chapterSection), close()));
 
-const target = data.chapters.find(({ id }) => id === settings.get("at"));
+// A recording has no server, and so neither this chapter nor its files.
+if (!data.recording)
+  document.querySelector("main").append((await import("./trial/debugger.js")).debuggerSection());
+
+const target = ids.includes(settings.get("at")) && document.getElementById(settings.get("at"));
 const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
-if (target && !isReload) reveal(document.getElementById(target.id), "auto");
+if (target && !isReload) reveal(target, "auto");

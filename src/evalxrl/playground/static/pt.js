@@ -156,6 +156,68 @@ const ramp = {
   short: { intended: "justo", hack: "nunca abre", slow: "fila longa", eager: "fora de hora" },
 };
 
+const greenhouse = {
+  name: "Depuração",
+  kicker: "Capítulo 4 · Agora você depura",
+  title: "Uma explicação vale o que ela ajuda a consertar",
+  story: [
+    "Às vezes a recompensa está certa e o agente erra mesmo assim. Este cuida de uma estufa. A cada dia ele lê seis sensores e define o calor (*heat*) e a água (*water*), e perde um ponto por unidade a mais ou a menos.",
+    "As plantas precisam de mais calor quando faz frio (*outside_c*) ou venta (*wind_km_h*), e de mais água quando faz sol (*sun_h*) ou o solo está seco (*soil_pct*). O ruído (*noise_db*) e os visitantes (*visitors*) não importam para elas. Mas a rede do agente tem *três defeitos* e não pode ser treinada de novo. Você tem três chamadas de um método de explicação, e depois escreve os reparos. Os métodos e o verificador respondem em inglês.",
+  ],
+  choose: [
+    ["Escolha um método", "Depois você reencontra o mesmo agente com outro."],
+    [
+      "Agora o mesmo agente, com outro método",
+      "Seus reparos continuam lá, e você pode mudá-los. Os defeitos aparecem depois desta rodada.",
+    ],
+  ],
+  methods: {
+    shapley: [
+      "Valores de Shapley",
+      "Quanto cada sensor mexe em cada ação.",
+      "Execute como está. Alguma ação se apoia em um sensor que *não deveria importar*?",
+    ],
+    "decision-tree": [
+      "Árvore de decisão",
+      "Algumas perguntas de sim ou não que imitam o agente.",
+      "Execute como está e siga os ramos. Alguma folha *contraria* o que as plantas precisam? Em “Mais parâmetros” ela ganha mais folhas (leaves).",
+    ],
+    regret: [
+      "Arrependimento",
+      "Testa outras ações no simulador e diz onde elas se saem melhor.",
+      "Execute como está. Cada linha é uma *pista*: que reparo cabe nela, e de que tamanho?",
+    ],
+    rows: [
+      "Passos brutos",
+      "Sem análise: o que o agente leu, fez e ganhou.",
+      "Procure os dias de recompensa baixa. Depois mire neles: escreva *reward < -4* em “where”.",
+    ],
+  },
+  round: "Rodada {position} de 2: {name}",
+  repairs: [
+    ["mask heat sun_h", "O calor ignora esse sensor."],
+    ["scale heat sun_h 2", "O calor responde a ele duas vezes mais."],
+    ["offset heat -1.5", "Sempre 1,5 a menos de calor."],
+    [
+      "override heat when sun_h > 9",
+      "Um agente saudável define o calor nesses dias, até 10% do total.",
+    ],
+  ],
+  rules:
+    "São exemplos, não respostas. Você pode usar duas linhas de mask ou scale, duas de offset e uma de override. Um reparo errado pode piorar as coisas.",
+  monitoring: "Monitoramento: o agente em 20 dias",
+  judging: "Avaliando os seus reparos…",
+  both: "Suas duas rodadas",
+  caveat:
+    "A segunda rodada partiu do que a primeira ensinou, então isto não classifica os métodos.",
+  again: "Recomeçar",
+  answers: "A segunda rodada em detalhe",
+  lesson: [
+    "Cada método responde à sua própria pergunta. Os valores de Shapley dizem *o que o agente usa*: um sensor inútil salta aos olhos, mas um erro constante não deixa rastro neles. Uma árvore diz *onde o comportamento muda*. O monitoramento dizia desde o início que as plantas ficavam molhadas demais, e nunca secas demais.",
+    "É assim que o evalxrl mede um método: pela nota dos reparos a que ele leva. Os agentes do benchmark têm muito mais defeitos, e ninguém encontra o mesmo duas vezes.",
+  ],
+};
+
 export default {
   locale: "pt-BR",
   decimal: ",",
@@ -166,9 +228,9 @@ export default {
   opening: [
     "O aprendizado por reforço se apoia na *hipótese da recompensa*: todo objetivo pode ser expresso como maximizar a soma esperada de um número. Pode ser. Isso não garante que o número que escrevemos seja esse.",
     "O que escrevemos é uma medida que acompanha o objetivo nos comportamentos que imaginamos. A *lei de Goodhart* diz que uma medida deixa de ser boa quando vira meta, e um agente não faz outra coisa senão perseguir sua meta. Quando ele pontua bem frustrando nosso propósito, temos *reward hacking*.",
-    "Em cada capítulo, dois agentes aprendem ao vivo, com o mesmo Q-learning, no mesmo mundo e com a mesma semente. Só a recompensa muda.",
+    "Em cada um dos três primeiros capítulos, dois agentes aprendem ao vivo, com o mesmo Q-learning, no mesmo mundo e com a mesma semente. Só a recompensa muda. No quarto, a recompensa está certa, e você depura o agente.",
   ],
-  chapters: { checkpoints, "fragile-floor": floor, "ramp-meter": ramp },
+  chapters: { checkpoints, "fragile-floor": floor, "ramp-meter": ramp, debugger: greenhouse },
   close: {
     title: "Um otimizador melhor acha mais brechas",
     before: [

@@ -40,7 +40,12 @@ export function completion(box, title, offer) {
     const caret = box.selectionStart;
     const rest = box.value.slice(caret).match(/^\w*/)[0];
     box.focus();
-    box.setRangeText(name + offered.after, caret - offered.typed.length, caret + rest.length, "end");
+    box.setRangeText(
+      name + offered.after,
+      caret - offered.typed.length,
+      caret + rest.length,
+      "end",
+    );
     box.dispatchEvent(new Event("input"));
     mark(-1);
   }

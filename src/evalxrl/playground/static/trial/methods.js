@@ -7,7 +7,7 @@ import { markdown, texts } from "./texts.js";
 
 let fields = 0;
 
-function field({ name, description, choices, numeric, default: usual }, names) {
+function field({ name, description, choices, numeric, default: usual }, names, preset = "") {
   const id = `field-${fields++}`;
   const attributes = { id, name, "aria-describedby": `${id}-hint` };
   const option = (value) =>
@@ -15,7 +15,7 @@ function field({ name, description, choices, numeric, default: usual }, names) {
   const box = choices.length
     ? html("select", attributes, usual === null && html("option"), choices.map(option))
     : html("input", attributes, { placeholder: usual ?? "", autocomplete: "off" });
-  box.value = "";
+  box.value = preset;
   const offered = { action: names.ACTION, features: names.FEATURE }[name];
   const offer = (line) => {
     const [typed] = line.match(/[A-Za-z_]\w*$/) ?? [""];
@@ -32,11 +32,13 @@ function field({ name, description, choices, numeric, default: usual }, names) {
   );
 }
 
-function methodForm(method, names, explain) {
+function methodForm(method, names, presets, explain) {
   const group = (numeric) =>
     html(
       "div.fields",
-      method.fields.filter((each) => each.numeric === numeric).map((each) => field(each, names)),
+      method.fields
+        .filter((each) => each.numeric === numeric)
+        .map((each) => field(each, names, presets?.[each.name])),
     );
   const onsubmit = (event) => {
     event.preventDefault();
@@ -54,18 +56,26 @@ function methodForm(method, names, explain) {
   );
 }
 
+/** It fits the page. Pressed, it has its full size and scrolls. */
+function figure(png, index) {
+  const alt = fill(texts.figure, { n: index + 1 });
+  const onclick = () => set(button, { "aria-pressed": button.ariaPressed !== "true" });
+  const picture = html("img", { src: `data:image/png;base64,${png}`, alt });
+  const button = html("button", { onclick, "aria-pressed": false, title: texts.enlarge }, picture);
+  return html("div.figure", button);
+}
+
 function answer({ method, parameters, text, figures }, index) {
   const settings = Object.entries(parameters).map(([name, value]) => `${name}=${value}`);
-  const figure = (png, i) =>
-    html(
-      "div.figure",
-      { tabindex: 0 },
-      html("img", { src: `data:image/png;base64,${png}`, alt: fill(texts.figure, { n: i + 1 }) }),
-    );
   return html(
     "div.answer",
     { tabindex: -1 },
-    html("h4", fill(texts.call, { n: index + 1 }), " ", html("code", [method, ...settings].join(" "))),
+    html(
+      "h4",
+      fill(texts.call, { n: index + 1 }),
+      " ",
+      html("code", [method, ...settings].join(" ")),
+    ),
     html("pre", { lang: "en" }, text),
     figures.map(figure),
   );
@@ -73,9 +83,9 @@ function answer({ method, parameters, text, figures }, index) {
 
 export class Methods {
   /** `explain(method, parameters)` makes a call. */
-  constructor({ methods, names }, explain) {
+  constructor({ methods, names }, presets, explain) {
     const call = (...request) => this.isReady && explain(...request);
-    this.forms = methods.map((method) => methodForm(method, names, call));
+    this.forms = methods.map((method) => methodForm(method, names, presets[method.id], call));
     const pick = (id) => this.forms.forEach((form, i) => (form.hidden = methods[i].id !== id));
     const options = methods.map(({ id }) => [id, id]);
     pick(methods[0]?.id);
@@ -95,7 +105,8 @@ export class Methods {
   update({ calls, left }, explaining) {
     const [hasWaited, last] = [this.explaining, calls.at(-1)];
     Object.assign(this, { explaining, isReady: left > 0 && !explaining });
-    if (this.forms.length) write(this.left, explaining ? texts.running : fill(texts.left, { left }));
+    if (this.forms.length)
+      write(this.left, explaining ? texts.running : fill(texts.left, { left }));
     write(this.refusal, last && !last.charged && !explaining ? last.text : "");
     // Not `disabled`, which would throw the keyboard's focus back to the top of the page.
     for (const form of this.forms) set(form.lastChild, { "aria-disabled": !this.isReady });

@@ -34,7 +34,10 @@ function screen(title, ...parts) {
 function rest({ position, length, interlude, results }) {
   const begin = (caption) => html("button.primary", { onclick: () => visit.act("begin") }, caption);
   const cards = results.map((result, i) =>
-    resultCard(result, [length > 1 && nameOf(i + 1, length), result?.title].filter(Boolean).join(": ")),
+    resultCard(
+      result,
+      [length > 1 && nameOf(i + 1, length), result?.title].filter(Boolean).join(": "),
+    ),
   );
   if (!interlude && length === 1) return [screen("Your repairs are submitted"), ...cards];
   if (!interlude) return [screen("Thank you", html("p", END)), ...cards];

@@ -57,7 +57,10 @@ export class RepairEditor {
     this.node = html(
       "div.card.repairs",
       html("h3", { tabindex: -1 }, texts.repairs),
-      html("p.forms", trial.forms.map((form) => html("code", form))),
+      html(
+        "p.forms",
+        trial.forms.map((form) => html("code", form)),
+      ),
       html("div.lines", this.marks, this.box),
       completion(this.box, texts.names, offerFor(trial)),
       html("p.hint", texts.keys),
@@ -102,7 +105,10 @@ export class RepairEditor {
     this.marks.replaceChildren(...this.lines.map(mark));
     this.problems.replaceChildren(...wrong.map((text) => html("li.problem", text)));
     const good = this.lines.filter((line, i) => isRepair(line) && !problems[i]).length;
-    write(this.status, fill(wrong.length ? texts.savedWrong : texts.saved, { good, wrong: wrong.length }));
+    write(
+      this.status,
+      fill(wrong.length ? texts.savedWrong : texts.saved, { good, wrong: wrong.length }),
+    );
   }
 
   confirm() {

@@ -11,14 +11,28 @@ export function scoreLine({ score }, caption = texts.score) {
 }
 
 function table(headings, rows) {
-  const head = html("tr", headings.map((text) => html("th", { scope: "col" }, text)));
-  const body = rows.map((cells) => html("tr", cells.map((cell) => html("td", cell))));
+  const head = html(
+    "tr",
+    headings.map((text) => html("th", { scope: "col" }, text)),
+  );
+  const body = rows.map((cells) =>
+    html(
+      "tr",
+      cells.map((cell) => html("td", cell)),
+    ),
+  );
   return html("table", html("thead", head), html("tbody", body));
 }
 
 function fault({ kind, description, repair, credit }) {
   const [name, meaning] = texts.kinds[kind] ?? [kind];
-  const told = [html("strong", name), " · ", meaning ?? description, html("br"), html("code", repair)];
+  const told = [
+    html("strong", name),
+    " · ",
+    meaning ?? description,
+    html("br"),
+    html("code", repair),
+  ];
   return [told, [number(credit), bar(credit)]];
 }
 

@@ -8,7 +8,8 @@ import { texts } from "./texts.js";
 
 export class Visit {
   /** `views.task(state)` goes above a trial's tools, and `views.rest(state)` stands between
-   * trials and after them. Both return nodes, of which the first can take the focus. */
+   * trials and after them. Both return nodes, of which the first can take the focus. Optional are
+   * `views.presets`, parameters by method, and `views.forgotten()`, for a token that is unknown. */
   constructor(token, views) {
     Object.assign(this, { token, views, position: 0 });
     this.problem = html("p.problem", { role: "alert" });
@@ -71,7 +72,7 @@ export class Visit {
     const submit = (repairs) => this.act("submit", { repairs });
     const editor = new RepairEditor(state.trial, `${this.token} ${state.position}`, check, submit);
     this.editor = editor;
-    this.methods = new Methods(state.trial, (method, parameters) =>
+    this.methods = new Methods(state.trial, this.views.presets ?? {}, (method, parameters) =>
       this.act("explain", { method, parameters }),
     );
     const reading = html("div", this.views.task(state), this.methods.node);
