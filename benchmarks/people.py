@@ -65,8 +65,8 @@ async def participant(link, client, times):
     address, _, token = link.rpartition("/")
     pauses = random.Random(token)
 
-    async def ask(verb, **body):
-        await asyncio.sleep(pauses.uniform(0, PAUSE))
+    async def ask(verb, pause=PAUSE, **body):
+        await asyncio.sleep(pauses.uniform(0, pause))
         started = time.perf_counter()
         answer = (await client.post(f"{address}/api/trial/{token}/{verb}", json=body)).json()
         times[verb].append(1000 * (time.perf_counter() - started))
@@ -79,8 +79,8 @@ async def participant(link, client, times):
         state = await ask("explain", position=position, method=method)
         for count in range(1, len(LINES) + 1):
             await ask("check", position=position, repairs="\n".join([*LINES[:count], "sca"]))
-        while state["explaining"]:
-            state = await ask("wait")
+        while state.get("waiting") or state["explaining"]:
+            state = await ask("wait", pause=0)
         await ask("submit", position=position, repairs="\n".join(LINES))
 
 

@@ -87,14 +87,14 @@ def has_answers(page, instances):
     return any(text in told for text in [*secrets, *instances, '"clean"', '"credit"'])
 
 
-def test_each_line_is_checked_by_the_worlds_parser():
-    variant = get_malfunction(INSTANCE).variant(0)
+def test_each_line_is_checked_by_the_worlds_parser(tmp_path):
+    trial = Trial.start(TrialSpec(malfunction=INSTANCE, sandbox="process"), tmp_path)
     offsets = [f"offset fan_{row} 0.1" for row in "bcde"]
     lines = ["offset fan_a 0.1", "# note", "mask fan_z wind_m_s", "offset fan_a 0.2", *offsets]
-    found = problems(variant, "\n".join(lines))
+    found = problems(trial, "\n".join(lines))
     assert [index for index, problem in enumerate(found) if problem] == [2, 3, 7]
     assert found[2].startswith("Line 3") and "earlier line" in found[3] and "at most 4" in found[7]
-    assert problems(variant, "x\n" * 300) == ["There are over 200 lines. Write fewer."]
+    assert problems(trial, "x\n" * 300) == ["There are over 200 lines. Write fewer."]
 
 
 def test_the_brief_has_a_discrete_worlds_names_and_hides_a_placebo(tmp_path):
@@ -138,7 +138,13 @@ def test_a_trial_by_mouse(running, open_page):
         page.reload()  # While the method runs.
         expect(page.locator(".answer h4")).to_have_text("Call 1 saliency action=fan_a")
         expect(page.locator(".left")).to_have_text("Calls left: 2")
-        page.wait_for_function("document.querySelector('.answer img').naturalWidth > 100")
+        expect(page.locator(".answer img").first).not_to_have_js_property("naturalWidth", 0)
+        page.set_viewport_size({"width": 390, "height": 800})
+        figure = page.locator(".figure button").first
+        assert figure.bounding_box()["width"] < 390
+        figure.click()
+        assert figure.bounding_box()["width"] > 390
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
 
         editor = page.locator(".repairs")
         *words, feature = mask.split()
@@ -207,7 +213,8 @@ def study(tmp_path):
 
 def post(link, verb, **body):
     address, _, token = link.rpartition("/")
-    return httpx.post(f"{address}/api/trial/{token}/{verb}", json=body, timeout=60).json()
+    answer = httpx.post(f"{address}/api/trial/{token}/{verb}", json=body, timeout=60).json()
+    return post(link, verb) if answer.get("waiting") else answer
 
 
 @in_chromium

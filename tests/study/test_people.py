@@ -43,6 +43,12 @@ def test_each_trial_goes_to_one_person_who_meets_no_instance_twice(
         assert set(Counter(each[place].arm for each in lists).values()) == {len(lists) // arms}
 
 
+def test_trials_that_are_left_over_are_shared_out_too():
+    left = next(orders(grid(3, 3, 1), 3, 0))
+    again = [job for each in orders(left, 3, 0) for job in each]
+    assert sorted(job.name for job in again) == sorted(job.name for job in left)
+
+
 @pytest.mark.parametrize("arms", [2, 3, 4, 5, 6])
 def test_each_arm_follows_each_other_equally_often(arms):
     lists = list(orders(grid(arms, arms, 2), arms, 0))

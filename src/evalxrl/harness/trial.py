@@ -177,12 +177,17 @@ class Trial:
         """The quick half of `submit`: the submission is final and stored, but not yet judged."""
         with self._lock:
             if repairs is not None and not self.status().submitted:
-                variant, repairs = self.variant(), repairs.encode(errors="replace").decode()
-                if REPAIRS not in variant.broken:
-                    raise InputError("Only a frozen trial takes a list of repairs. Edit project/.")
-                variant.world.require_valid(variant, {**variant.broken, REPAIRS: repairs})
-                folders.put(self.workspace / "project", {REPAIRS: repairs})
+                folders.put(self.workspace / "project", self.repair_files(repairs))
             self._close(expired=False)
+
+    def repair_files(self, repairs: str) -> dict[str, str]:
+        """The files that these repairs would change. Raises MalformedError, and costs nothing."""
+        variant, repairs = self.variant(), repairs.encode(errors="replace").decode()
+        if REPAIRS not in variant.broken:
+            raise InputError("Only a frozen trial takes a list of repairs. Edit project/.")
+        files = {REPAIRS: repairs}
+        variant.world.require_valid(variant, {**variant.broken, **files})
+        return files
 
     def expire(self) -> Verdict:
         """Submit the last source that trains, for a coder that ran out of time or tokens."""

@@ -74,7 +74,8 @@ def orders(jobs: Sequence[Job], most: int, seed: int) -> Iterator[list[Job]]:
         for block in range(blocks):
             for row in williams_square(len(arms), mirrored=(repeat * blocks + block) % 2 == 1):
                 cells = zip(instances[block::blocks], itertools.cycle(arms[i] for i in row))
-                yield [grid[cell] for cell in cells]
+                if order := [grid[cell] for cell in cells if cell in grid]:
+                    yield order
 
 
 def participants(folder: StudyFolder) -> list[Participant]:
@@ -104,7 +105,7 @@ def enroll(study: Study, folder: StudyFolder) -> list[Participant]:
 
     enrolled, plan = participants(folder), study.plan
     taken = {job.name for participant in enrolled for job in participant.jobs}
-    free = [job for job in plan.jobs() if job.coder == PEOPLE and job.name not in taken]
+    free = [job for job in folder.unfinished(plan) if job.coder == PEOPLE and job.name not in taken]
     numbers = itertools.count(max((int(each.name[1:]) for each in enrolled), default=0) + 1)
     # All are made before any is saved, so that Ctrl+C leaves no Latin square half given out.
     new = [

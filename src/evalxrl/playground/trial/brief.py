@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from evalxrl.core.method import load_method
 from evalxrl.core.spaces import DiscreteActions
-from evalxrl.core.world import REPAIRS, MalformedError, Variant
+from evalxrl.core.world import MalformedError
 from evalxrl.harness.trial import Trial
 from evalxrl.methods.registry import get_arm
 from evalxrl.worlds.catalogue import get_malfunction
@@ -60,11 +60,16 @@ def _fields(dossier: Path) -> list[dict[str, Any]]:
 
 @cache
 def _vocabulary(malfunction: str) -> dict[str, Any]:
-    """The forms of a repair and the single words that the world's rules set as code, and for an
-    RL agent the names that may stand for each placeholder."""
+    """The forms of a repair, and the names that may stand for each placeholder.
+
+    `*` is for any placeholder. Where there is no RL agent, it holds the rules' other code words.
+    """
     variant = get_malfunction(malfunction).variant(None)
     spans = dict.fromkeys(re.findall(r"`([^`]+)`", variant.world.rules(variant)))
-    names = {"ACTION": [], "FEATURE": [], "*": [span for span in spans if " " not in span]}
+    forms = list(filter(FORM.fullmatch, spans))
+    verbs = {form.split()[0] for form in forms}
+    words = [span for span in spans if " " not in span and span not in verbs]
+    names = {"ACTION": [], "FEATURE": [], "*": words}
     if isinstance(variant.world, FrozenWorld):
         language = variant.world.base.language
         actions = language.actions
@@ -72,27 +77,27 @@ def _vocabulary(malfunction: str) -> dict[str, Any]:
         if isinstance(actions, DiscreteActions):
             choices = [(a, c) for a, size in enumerate(actions.sizes) for c in range(size)]
             names["ACTION=CHOICE"] = [language.output(*choice) for choice in choices]
-    return {"forms": list(filter(FORM.fullmatch, spans)), "names": names}
+    return {"forms": forms, "names": names}
 
 
-def problems(variant: Variant, repairs: str) -> list[str | None]:
+def problems(trial: Trial, repairs: str) -> list[str | None]:
     """For each line, what the world's own parser has against it, given the good lines above it."""
     lines = repairs.split("\n")
-    if _objection(variant, lines) is None:
+    if _objection(trial, lines) is None:
         return [None] * len(lines)
     if len(lines) > MOST_LINES:
         return [f"There are over {MOST_LINES} lines. Write fewer."]
     good: list[str] = []
     found = []
     for line in lines:
-        found.append(problem := _objection(variant, [*good, line]))
+        found.append(problem := _objection(trial, [*good, line]))
         good.append("" if problem else line)  # Blank, so that the parser's line numbers hold.
     return found
 
 
-def _objection(variant: Variant, lines: list[str]) -> str | None:
+def _objection(trial: Trial, lines: list[str]) -> str | None:
     try:
-        variant.world.require_valid(variant, {**variant.broken, REPAIRS: "\n".join(lines)})
+        trial.repair_files("\n".join(lines))
     except MalformedError as error:
         return str(error)
     return None

@@ -22,6 +22,8 @@ from evalxrl.study.pool import LocalPool
 MAX_REQUEST_BYTES = 100_000
 PRIVATE = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}
 EXPLAINING = "explain"
+LONGEST_WAIT = 0.7
+"""Seconds, after which the page asks again. A server that is stopped gives a request one."""
 
 
 class Asked(BaseModel):
@@ -66,7 +68,10 @@ class Desk:
             return _refusal("request", 400)
         visit, activity = self.visits[token], self.activities[token]
         if verb == "wait" and activity.jobs:
-            await asyncio.wait(activity.jobs.values(), return_when=asyncio.FIRST_COMPLETED)
+            jobs, first = activity.jobs.values(), asyncio.FIRST_COMPLETED
+            done, _ = await asyncio.wait(jobs, timeout=LONGEST_WAIT, return_when=first)
+            if not done:
+                return JSONResponse({"waiting": True}, headers=PRIVATE)
         try:
             async with activity.turn:
                 return JSONResponse(await self._act(verb, asked, visit, activity), headers=PRIVATE)

@@ -75,7 +75,7 @@ def outcome(trial: Trial) -> Document | None:
 def save_draft(trial: Trial, repairs: str) -> list[str | None]:
     """Returns what is wrong with each line."""
     write_atomically(trial.folder / DRAFT, repairs)
-    return problems(trial.variant(), repairs)
+    return problems(trial, repairs)
 
 
 def _progress(trial: Trial) -> Document:

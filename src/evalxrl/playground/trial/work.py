@@ -38,8 +38,8 @@ def _outcome(trial: Trial) -> dict[str, Any]:
     lines = [line for line in dict.fromkeys(written) if line and not line.startswith(("#", "```"))]
 
     def earned(line: str) -> float:
-        others = "".join(f"{other}\n" for other in lines if other != line)
-        return verdict.raw - referee.raw(referee.performance({**variant.broken, REPAIRS: others}))
+        others = trial.repair_files("".join(f"{other}\n" for other in lines if other != line))
+        return verdict.raw - referee.raw(referee.performance({**variant.broken, **others}))
 
     credited = [fault for fault in variant.faults if fault.worth]
     faults = [

@@ -26,7 +26,9 @@ export class Visit {
   async act(verb, body) {
     const turn = (this.turn = {});
     const state = await this.ask(verb, body);
-    if (turn === this.turn) this.take(state);
+    if (turn !== this.turn) return;
+    if (state.waiting) this.act("wait");
+    else this.take(state);
   }
 
   take(state) {
