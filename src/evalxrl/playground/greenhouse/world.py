@@ -44,7 +44,9 @@ FAULTS = (
 )
 QUOTAS = 2, 2, 1
 HEAT, WATER = np.eye(2)
-OUTSIDE, *_, NOISE, _ = np.eye(len(SENSORS))
+OUTSIDE, NOISE = (
+    np.array([n == name for n in SENSORS], float) for name in ("outside_c", "noise_db")
+)
 
 Unit = tuple[np.ndarray, float, np.ndarray]
 """`(w, b, out)`: a ReLU that adds `max(w @ readings + b, 0) × out` to the actions."""
