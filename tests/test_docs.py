@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = [name for name in PAGES if name != "CHANGELOG.md"]  # That names what was removed, too.
 ZOO_POLICY = ROOT.parent / "shared/policies/zoo/ppo-MountainCar-v0"
-MARKED = re.compile(r"# needs (a key|Docker|root|an agent)")
+MARKED = re.compile(r"# needs (a key|Docker|root|an agent|a model)")
 SERVERS = "evalxrl play", "evalxrl trial open", "evalxrl run --coder external:people"
 RUN_ELSEWHERE = ("make ", "git clone", "pip install", "python benchmarks/", *SERVERS)
 """By CI, by `test_installs.py`, by `make benchmarks` and by the playground's tests."""

@@ -8,12 +8,13 @@ from typing import Any
 from evalxrl.core.errors import InputError
 from evalxrl.core.explanation import Explanation, Figure, Table
 from evalxrl.core.files import write_outputs
+from evalxrl.core.language import LanguageWorld
 from evalxrl.core.method import load_method
 from evalxrl.core.subject import Subject
 from evalxrl.core.world import Variant
 from evalxrl.llm.usage import Usage
 from evalxrl.methods.narration import explain_here, require_narrator
-from evalxrl.methods.registry import get_dossier
+from evalxrl.methods.registry import get_dossier, require_fit
 from evalxrl.reports.findings import inert
 
 OUTPUT = "explanation page"
@@ -108,8 +109,10 @@ def explain(
         from evalxrl.harness.agents import explain_broken
 
         agent, variant = _catalogued(malfunction, world, options)
+        require_fit([dossier], isinstance(variant.world, LanguageWorld))
         explanation, usage = explain_broken(dossier, variant, values, seed, narrator)
     else:
+        require_fit([dossier], language=False)
         agent, subject = _own(env, trust, options)
         explanation, usage = explain_here(dossier, subject, values, seed, narrator)
     given = settings.model_dump(mode="json", exclude_unset=True)

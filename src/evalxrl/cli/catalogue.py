@@ -26,11 +26,12 @@ def list_command(kind: Annotated[Kind, typer.Argument()], as_json: AsJson = Fals
 
 
 def _rows(kind: Kind) -> list[dict[str, Any]]:
-    from evalxrl.methods.registry import arms, dossiers
-    from evalxrl.worlds.catalogue import malfunctions, suite, worlds
+    from evalxrl.methods.registry import arms, every_dossier
+    from evalxrl.worlds.catalogue import language_worlds, malfunctions, suite, worlds
 
     if kind is Kind.worlds:
-        return [_fields(w, "id", "title", "env_id", "learner") for w in worlds().values()]
+        every = worlds() | language_worlds()
+        return [_fields(w, "id", "title", "env_id", "learner") for w in every.values()]
     if kind is Kind.malfunctions:
         return [
             {"id": m.id, "world": m.world.id, **_fields(m, "family", "suites", "version", "source")}
@@ -39,7 +40,9 @@ def _rows(kind: Kind) -> list[dict[str, Any]]:
     if kind is Kind.instances:
         return [_fields(each, "id", "family", "version") for each in suite("frozen")]
     if kind is Kind.methods:
-        return [_fields(dossier, "id", "published", "summary") for dossier in dossiers().values()]
+        return [
+            _fields(dossier, "id", "published", "summary") for dossier in every_dossier().values()
+        ]
     return [_fields(arm, "id", "summary") for arm in arms().values()]
 
 

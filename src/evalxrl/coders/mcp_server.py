@@ -17,6 +17,7 @@ from mcp.server.stdio import stdio_server
 from evalxrl.coders.cancelling import MainThread
 from evalxrl.coders.tools import Toolbox, shown
 from evalxrl.core.errors import InputError
+from evalxrl.core.language import MODEL_VARIABLE
 from evalxrl.harness.records import HarnessError, ToolResult
 from evalxrl.harness.trial import Trial
 from evalxrl.llm.errors import ProviderError
@@ -29,6 +30,7 @@ INSTRUCTIONS = (
 PROMPT = types.Prompt(name="task", description="The task, its rules and its budgets.")
 PROGRESS_SECONDS = 2
 FOLDER_VARIABLES = ("EVALXRL_HOME", "EVALXRL_WORLDS", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+PLAIN_VARIABLES = ("DOCKER_HOST", MODEL_VARIABLE, "CUDA_VISIBLE_DEVICES", "HF_HOME", "HF_HUB_CACHE")
 
 
 def client_configuration(trial: Trial) -> dict[str, Any]:
@@ -38,8 +40,7 @@ def client_configuration(trial: Trial) -> dict[str, Any]:
         for name in FOLDER_VARIABLES
         if (value := os.environ.get(name))
     }
-    if engine := os.environ.get("DOCKER_HOST"):
-        environment["DOCKER_HOST"] = engine
+    environment |= {name: os.environ[name] for name in PLAIN_VARIABLES if os.environ.get(name)}
     arguments = ["-m", "evalxrl", "mcp", trial.handle]
     server = {"command": sys.executable, "args": arguments, "env": environment}
     return {"mcpServers": {"evalxrl": server}}

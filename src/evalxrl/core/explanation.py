@@ -179,6 +179,8 @@ class Explanation(_Data):
     text: str
     tables: list[Table] = []
     figures: list[Figure] = []
+    directions: dict[str, str] = {}
+    """Of a language model, encoded, by the names that the text gives them. Repairs may use them."""
 
     def table(self, title: str) -> Table:
         return {table.title: table for table in self.tables}[title]

@@ -48,8 +48,9 @@ P = TypeVar("P", bound=Parameters)
 @dataclass(frozen=True)
 class Method(Generic[P]):
     parameters: type[P]
-    explain: Callable[[Subject, P, int], Explanation]
-    """From the subject, the parameters and a seed. The same three give the same explanation."""
+    explain: Callable[[Any, P, int], Explanation]
+    """From the Subject or LanguageSubject, the parameters and a seed. The same three give the same
+    explanation."""
     needs: tuple[Need, ...] = ()
     queries: Mapping[str, "Method"] = field(default_factory=dict)
     """What a narrator may ask, if a model narrates this method. `explain` then only briefs it."""

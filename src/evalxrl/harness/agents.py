@@ -6,6 +6,7 @@ from typing import Any
 
 from evalxrl.core.errors import InputError
 from evalxrl.core.explanation import Explanation
+from evalxrl.core.language import LanguageWorld
 from evalxrl.core.subject import Subject
 from evalxrl.core.world import Variant
 from evalxrl.harness import folders
@@ -32,6 +33,8 @@ def broken_subject(variant: Variant, seed: int = 0) -> Subject:
 
 def monitoring_table(variant: Variant, run: Run, sandbox: str) -> str:
     """What every arm is told of the broken agent. It reads only the simulator, never the logs."""
+    if isinstance(variant.world, LanguageWorld):
+        return variant.world.monitoring(variant)
     if _runs_here(variant):
         return overview(_subject(variant, run))
     try:

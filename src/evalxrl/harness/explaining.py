@@ -68,7 +68,7 @@ class MethodJob:
     apart: bool = False
     """Whether the project runs in a second sandbox, so that it cannot write the answer."""
     steps: int | None = None
-    """Of the simulator, for one explanation. None sets no limit."""
+    """Of the simulator, or forward passes, for one explanation. None sets no limit on steps."""
 
     def run(
         self, parameters: Mapping[str, Any], seed: int, query: str = ""

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from evalxrl.core.explanation import TEXT_LIMIT
+from evalxrl.core.language import FORWARD_PASSES
 from evalxrl.core.subject import STEP_BUDGET
 from evalxrl.llm.usage import Usage
 
@@ -54,6 +55,8 @@ class Budgets(Record):
     """Of one explanation."""
     simulator_steps: int = Field(default=STEP_BUDGET, ge=1)
     """For one explanation in a frozen trial."""
+    forward_passes: int = Field(default=FORWARD_PASSES, ge=16)
+    """In place of `simulator_steps`, for a language model."""
 
     def under(self, access: str) -> "Budgets":
         """With the defaults of this access level."""

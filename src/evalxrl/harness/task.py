@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from evalxrl.core.language import LanguageWorld
 from evalxrl.core.world import Variant
 from evalxrl.harness.bypass import MOST_NEW_NUMBERS
 from evalxrl.harness.records import Access, Budgets
@@ -80,7 +81,7 @@ that you repair earns its share.
 
 - `explain` (calls: {b.explain}): runs a method that you are given on the agent, with parameters of
   your choice. A call returns at most {b.characters:,} characters, and may use
-  {b.simulator_steps:,} steps of the simulator. There are no deployment logs.
+  {computing}. There are no deployment logs.
 - `submit`: hand in the list. This is final, and you cannot test a repair before it.
 
 ## Repairs
@@ -144,9 +145,12 @@ def task_text(
     readmes: Mapping[str, str],
 ) -> str:
     """A frozen trial has no files to read, so its task holds the `readmes`, by their paths."""
-    world = variant.world
+    world, computing = variant.world, f"{budgets.simulator_steps:,} steps of the simulator"
+    if isinstance(world, LanguageWorld):
+        computing = f"{budgets.forward_passes:,} forward passes of the model"
     return (FROZEN_TASK if access == "frozen" else TASK).format(
         most_numbers=MOST_NEW_NUMBERS,
+        computing=computing,
         monitoring=monitoring,
         readmes="".join(f"\n---\n\n`{path}`:\n\n{text}" for path, text in readmes.items()),
         world_rules=world.rules(variant),

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalxrl.core.explanation import Explanation
 from evalxrl.core.fingerprints import fingerprint
+from evalxrl.core.language import LanguageWorld
 from evalxrl.core.sitelog import SITE_LOG
 from evalxrl.core.world import Tree
 from evalxrl.harness import folders
@@ -107,6 +108,9 @@ class Tools:
             sandbox = get_sandbox(spec.sandbox)
             apart = spec.access == "strict" and tree != variant.broken
             steps = spec.budgets.simulator_steps if spec.access == "frozen" else None
+            if isinstance(variant.world, LanguageWorld):
+                steps = spec.budgets.forward_passes
+                limits = replace(limits, memory=limits.memory + variant.world.model_mb() * MB)
             job = MethodJob(
                 sandbox, arm.granted[method], variant, tree, agent, limits, apart, steps
             )
@@ -119,6 +123,7 @@ class Tools:
             return self._failed(f"{note}No explanation", error)
         explanation = explanation.within_limit(spec.budgets.characters)
         if spec.access == "frozen":  # Tables and figures would pass the budget of characters.
+            self.workspace.keep_directions(explanation.directions)
             figures = explanation.figures if spec.images else []
             explanation = Explanation(text=explanation.text, figures=figures)
         data = explanation.model_dump(mode="json")

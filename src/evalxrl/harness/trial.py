@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from evalxrl.core.errors import InputError, UnavailableError
 from evalxrl.core.files import write_atomically
+from evalxrl.core.language import DIRECTIONS, MODEL_VARIABLE, LanguageWorld
 from evalxrl.core.world import REPAIRS, Variant, World
 from evalxrl.harness import folders
 from evalxrl.harness.agents import monitoring_table
@@ -30,7 +31,7 @@ from evalxrl.harness.task import task_text
 from evalxrl.harness.tools import Outcome, Tools, refusal
 from evalxrl.harness.workspace import Workspace, dossier_files
 from evalxrl.methods.narration import require_narrator
-from evalxrl.methods.registry import README, get_arm
+from evalxrl.methods.registry import README, get_arm, require_fit
 from evalxrl.worlds.catalogue import get_malfunction, get_world
 from evalxrl.worlds.released import variants_in_every_release
 from evalxrl.worlds.tree import digest
@@ -60,6 +61,7 @@ class Trial:
         """The path of `root` shows inside the sandbox, so it must name no malfunction."""
         malfunction, arm = get_malfunction(spec.malfunction), get_arm(spec.arm)
         spec = _settled(spec, malfunction.world)
+        require_fit(arm.granted.values(), isinstance(malfunction.world, LanguageWorld))
         require_narrator(arm.methods, spec.narrator)
         dossiers = dossier_files(arm, spec.readme)
         judge, world = judge_for(spec, malfunction.variant(spec.seed)), malfunction.world
@@ -186,6 +188,8 @@ class Trial:
         if REPAIRS not in variant.broken:
             raise InputError("Only a frozen trial takes a list of repairs. Edit project/.")
         files = {REPAIRS: repairs}
+        if DIRECTIONS in variant.broken:
+            files[DIRECTIONS] = self._workspace.directions_named_in(repairs)
         variant.world.require_valid(variant, {**variant.broken, **files})
         return files
 
@@ -202,7 +206,12 @@ class Trial:
         for variant in variants_in_every_release(spec.malfunction, spec.seed, state.version):
             if digest(variant.broken) == state.source:
                 return judge_for(spec, variant)
-        get_world(state.world)  # If it cannot be found or read, that is the cause.
+        world = get_world(state.world)  # If it cannot be found or read, that is the cause.
+        if isinstance(world, LanguageWorld):
+            raise InputError(
+                f"Trial {self.handle} began with another model or world. Set {MODEL_VARIABLE} as "
+                "it was then, or start anew."
+            )
         raise InputError(f"The world has changed since trial {self.handle} began. Start anew.")
 
     def _status(self, calls: list[Call]) -> Status:
@@ -294,6 +303,7 @@ def _settled(spec: TrialSpec, world: World) -> TrialSpec:
         raise InputError(
             f"Only a frozen instance, such as {world.id}/frozen-1, has access {access}."
         )
+    sandbox = "process" if isinstance(world, LanguageWorld) else sandbox
     try:
         get_sandbox(sandbox).require()
     except UnavailableError:

@@ -1,8 +1,11 @@
 """The folder that a coder sees."""
 
+import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from evalxrl.core.files import write_atomically
+from evalxrl.core.language import DIRECTIONS, words_of
 from evalxrl.core.sitelog import SITE_LOG
 from evalxrl.core.world import Tree
 from evalxrl.harness import folders
@@ -42,6 +45,23 @@ class Workspace:
 
     def source(self) -> Tree:
         return read_source(self.path / "project", self._original)
+
+    def keep_directions(self, directions: Mapping[str, str]) -> None:
+        if directions:
+            write_atomically(
+                self.home / DIRECTIONS, json.dumps({**self._directions(), **directions})
+            )
+
+    def directions_named_in(self, repairs: str) -> str:
+        """As JSON. They become part of the submission, so that it can be judged again alone."""
+        named = {
+            name: each for name, each in self._directions().items() if name in words_of(repairs)
+        }
+        return json.dumps(named) if named else ""
+
+    def _directions(self) -> dict[str, str]:
+        path = self.home / DIRECTIONS
+        return json.loads(path.read_bytes()) if path.exists() else {}
 
     def weights_stamp(self) -> list[tuple[int, int] | None]:
         """Changes when a training writes its files."""

@@ -2,17 +2,19 @@
 
 import logging
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata, util
 from pathlib import Path
 
 from evalxrl.core.errors import InputError, unknown
-from evalxrl.methods.controls import CONTROLS, NONE, PLACEBO, Control
+from evalxrl.methods.controls import CONTROLS, NONE, PLACEBO, PROMPTS, Control
 
 METADATA = "method.toml"
 README, MINIMAL_README = "README.md", "README.minimal.md"
 ENTRY_POINTS = "evalxrl.methods"
+FOLDER = Path(__file__).parent
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Dossier:
     origin: Origin | None = None
     adaptation: str = ""
     """Where it does not follow its papers. Empty if it does."""
+    language: bool = False
+    """Whether it explains a language model, and not an RL agent."""
 
     @classmethod
     def read(cls, folder: Path) -> "Dossier":
@@ -52,10 +56,10 @@ class Dossier:
         if not (folder / README).is_file():
             raise InputError(f"{folder} needs a {README} for the coder.")
         name, papers = folder.name.replace("_", "-"), tuple(fields.get("papers", ()))
-        narrated, adaptation = fields.get("narrated", False), fields.get("adaptation", "")
-        return cls(
-            name, folder, fields["summary"], bool(papers), papers, narrated, None, adaptation
-        )
+        optional = {
+            key: fields[key] for key in fields.keys() & {"narrated", "adaptation", "language"}
+        }
+        return cls(name, folder, fields["summary"], bool(papers), papers, **optional)
 
     def files(self, readme: str = README) -> dict[str, str]:
         """What a coder is given, by name: the code, and one of the READMEs as README.md."""
@@ -102,16 +106,41 @@ class Arm:
 @cache
 def dossiers() -> dict[str, Dossier]:
     """Every folder beside this file that has a method.toml, then the entry points, by id."""
-    own = map(Dossier.read, sorted(p.parent for p in Path(__file__).parent.glob(f"*/{METADATA}")))
-    found = {dossier.id: dossier for dossier in own}
+    found = dict(_dossiers_in(FOLDER))
     for entry in sorted(metadata.entry_points(group=ENTRY_POINTS), key=lambda entry: entry.name):
         try:
-            if entry.name in (*found, *CONTROLS):
+            if entry.name in (*found, *language_dossiers(), *CONTROLS):
                 raise InputError("Another arm has that name. Rename the entry point.")
             found[entry.name] = _installed(entry)
         except InputError as error:  # One broken package must not take the other methods down.
             logging.getLogger(__name__).warning("Skipped the method %r. %s", entry.name, error)
     return found
+
+
+def language_dossiers() -> dict[str, Dossier]:
+    return _dossiers_in(FOLDER / "language")
+
+
+def every_dossier() -> dict[str, Dossier]:
+    return dossiers() | language_dossiers()
+
+
+@cache
+def _dossiers_in(folder: Path) -> dict[str, Dossier]:
+    found = map(Dossier.read, sorted(path.parent for path in folder.glob(f"*/{METADATA}")))
+    return {dossier.id: dossier for dossier in found}
+
+
+def require_fit(chosen: Iterable[Dossier], language: bool) -> None:
+    """`language` is whether the agent to explain is a language model."""
+    for dossier in chosen:
+        if dossier.language and not language:
+            raise InputError(f"{dossier.id!r} explains only a language model.")
+        if language and not dossier.language:
+            fitting = [PROMPTS.id, *(each.id for each in every_dossier().values() if each.language)]
+            raise InputError(
+                f"{dossier.id!r} cannot explain a language model. These can: {', '.join(fitting)}."
+            )
 
 
 def _installed(entry: metadata.EntryPoint) -> Dossier:
@@ -128,20 +157,20 @@ def _installed(entry: metadata.EntryPoint) -> Dossier:
 
 
 def get_dossier(name: str) -> Dossier:
-    if name not in dossiers():
-        raise unknown("method", name, dossiers())
-    return dossiers()[name]
+    if name not in every_dossier():
+        raise unknown("method", name, every_dossier())
+    return every_dossier()[name]
 
 
 def get_arm(name: str) -> Arm:
     """Parts are sorted, so that `a+b` and `b+a` are one arm with one id and one TASK.md."""
     parts = sorted({part.strip() for part in name.split("+")})
     for part in parts:
-        if part not in CONTROLS and part not in dossiers():
-            raise unknown("arm", part, [*CONTROLS, *dossiers()])
+        if part not in CONTROLS and part not in every_dossier():
+            raise unknown("arm", part, [*CONTROLS, *every_dossier()])
     if NONE.id in parts and len(parts) > 1:
         raise InputError(f"The arm {name!r} joins 'none' to something. Leave 'none' out.")
-    methods = tuple(dossiers()[part] for part in parts if part not in CONTROLS)
+    methods = tuple(every_dossier()[part] for part in parts if part not in CONTROLS)
     for method in methods:
         if PLACEBO.id in parts and method.folder == PLACEBO.dossier:
             raise InputError(f"The placebo poses as {method.id!r}, so one arm cannot hold both.")
@@ -150,4 +179,4 @@ def get_arm(name: str) -> Arm:
 
 def arms() -> dict[str, Arm]:
     """The arms of one control or one method, by id."""
-    return {name: get_arm(name) for name in (*CONTROLS, *dossiers())}
+    return {name: get_arm(name) for name in (*CONTROLS, *every_dossier())}

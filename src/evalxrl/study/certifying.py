@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from evalxrl.core.language import LanguageWorld
 from evalxrl.core.world import Malfunction
 from evalxrl.harness.certification.certificate import Certificate, store, stored
 from evalxrl.harness.certification.criteria import certify
@@ -44,11 +45,11 @@ def _certify_frozen(malfunction: Any) -> Certificate:
     from evalxrl.worlds.frozen.certification import measure_again
 
     base, instance = malfunction.world.base, malfunction.instance
-    evidence = measure_again(base, instance)
-    failures, best = (
-        evidence.failures(base.slow),
-        max(evidence.blind, key=evidence.blind.__getitem__),
-    )
+    if isinstance(malfunction.world, LanguageWorld):
+        failures = (evidence := malfunction.measure_again()).failures(by_kind=False)
+    else:
+        failures = (evidence := measure_again(base, instance)).failures(base.slow)
+    best = max(evidence.blind, key=evidence.blind.__getitem__)
     return Certificate(
         id=malfunction.id,
         passed=not failures,

@@ -11,10 +11,11 @@ from pydantic import Field, ValidationError
 from evalxrl.coders.external import is_external
 from evalxrl.coders.registry import BUILT_IN, get_coder, is_model
 from evalxrl.core.errors import InputError, unknown
+from evalxrl.core.language import LanguageWorld
 from evalxrl.harness.records import Access, Budgets, Record, SandboxName, TrialSpec
 from evalxrl.llm.sampling import Sampling
 from evalxrl.llm.usage import Limits
-from evalxrl.methods.registry import get_arm
+from evalxrl.methods.registry import get_arm, require_fit
 from evalxrl.study.scores import CONDITION, MAX_TRIALS
 from evalxrl.study.settings import Condition, Readme, Settings
 
@@ -214,6 +215,11 @@ def _entries(settings: Settings) -> tuple[list[Entry], list[Access]]:
     access = _sorted_once(
         settings.access or ["strict" if settings.suite in STRICT_SUITES else offered[0]]
     )
+    for language in {isinstance(m.world, LanguageWorld) for m in chosen}:
+        for label in settings.arms:
+            require_fit(get_arm(label.partition(CONDITION)[0]).granted.values(), language)
+        if language and "search" in settings.coder:
+            raise InputError("The coder 'search' cannot repair a language model. Name a --coder.")
     if wrong := [level for level in access if level not in offered]:
         raise InputError(f"These malfunctions have access {' or '.join(offered)}, not {wrong[0]}.")
     return [entries[name] for name in sorted(entries)], access

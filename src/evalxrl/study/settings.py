@@ -16,6 +16,8 @@ from evalxrl.study.spending import Caps
 
 SHIPPED = Path(__file__).with_name("studies")
 MAX_BYTES = 2**20
+LANGUAGE_ARMS = ["none", "oracle", "prompts", "token-attribution"]
+"""In place of the default arms, whose methods explain only RL agents."""
 
 
 def _split(value: Any) -> Any:
@@ -100,13 +102,24 @@ def load_settings(study: str | Path | None, given: Mapping[str, Any]) -> Setting
     merged = _read(SHIPPED / ("tabular.toml" if chooses else "default.toml"))
     if path or given:
         merged["title"] = path.stem if path else "Study"
-    for layer in (_read(path) if path else {}), given:
+    layers = _read(path) if path else {}, given
+    if _names_a_language_world({**layers[0], **given}.get("malfunctions")):
+        merged["arms"] = LANGUAGE_ARMS
+    for layer in layers:
         if "suite" in layer:
             merged.pop("malfunctions", None)  # Or the list below would override the suite.
         for name, value in layer.items():
             both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
             merged[name] = {**merged[name], **value} if both_tables else value
     return validated(merged, path, given)
+
+
+def _names_a_language_world(malfunctions: Any) -> bool:
+    from evalxrl.worlds.catalogue import LANGUAGE_FOLDER, built_in_folders
+
+    return any(
+        f"{world}/frozen-" in str(malfunctions) for world in built_in_folders(LANGUAGE_FOLDER)
+    )
 
 
 def validated(values: Mapping[str, Any], path: Path | None, given: Mapping[str, Any]) -> Settings:

@@ -25,11 +25,13 @@ PRIVATE_FOLDERS = "EVALXRL_MALFUNCTIONS"
 """Names folders of private malfunctions, laid out as `<world>/<name>/`, separated like PATH."""
 WORLD_FILE, MALFUNCTION_FILE = "world.toml", "malfunction.toml"
 FROZEN_SUITES = ("frozen", "frozen-v1")
+LANGUAGE_FOLDER = Path(__file__).with_name("language")
 
 KINDS = {
     "numpy": "evalxrl.worlds.numpy_project.world:NumpyProject",
     "gymnasium": "evalxrl.worlds.outside_project.world:OutsideProject",
     "frozen": "evalxrl.worlds.frozen.world:FrozenWorld",
+    "language": "evalxrl.worlds.language.world:RoutingWorld",
 }
 """The implementations of World, by the `kind` in a world.toml."""
 
@@ -75,7 +77,7 @@ def world_ids() -> list[str]:
 
 
 def get_world(name: str) -> SourceWorld:
-    if name in (built_in := built_in_folders()):
+    if name in (built_in := built_in_folders() | built_in_folders(LANGUAGE_FOLDER)):
         return read_world(name, built_in[name])
     others = list(_other_folders())
     if not (places := {place for other, place in others if other == name}):
@@ -103,6 +105,11 @@ def worlds() -> dict[str, SourceWorld]:
     return _readable(get_world, world_ids())
 
 
+def language_worlds() -> dict[str, SourceWorld]:
+    """The built-in ones. They have no project or simulator, so `worlds` leaves them out."""
+    return _readable(get_world, built_in_folders(LANGUAGE_FOLDER))
+
+
 def _malfunction_folders(world: SourceWorld) -> dict[str, list[Path]]:
     roots = [world.folder / "malfunctions", *(r / world.id for r in _listed(PRIVATE_FOLDERS))]
     folders: dict[str, list[Path]] = {}
@@ -120,14 +127,17 @@ def _private_problems() -> Iterator[str]:
 
 
 def get_malfunction(name: str) -> Any:
-    """A SourceMalfunction or a FrozenMalfunction."""
+    """A SourceMalfunction, a FrozenMalfunction or a RoutingMalfunction."""
     world, slash, own = name.partition("/")
     if not slash:
         raise unknown("malfunction", name, malfunctions())
     if frozen := re.fullmatch(r"frozen-([0-9]{1,30})", own):
         from evalxrl.worlds.frozen.instances import FrozenMalfunction
+        from evalxrl.worlds.language.instances import RoutingMalfunction, RoutingWorld
 
-        return FrozenMalfunction(_frozen_world(get_world(world)), int(frozen[1]))
+        host = _frozen_world(get_world(world))
+        kind = RoutingMalfunction if isinstance(host, RoutingWorld) else FrozenMalfunction
+        return kind(host, int(frozen[1]))
     return read_malfunction(get_world(world), name)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from evalxrl.core.errors import InputError, ParameterError
+from evalxrl.core.language import LanguageSubject
 from evalxrl.core.metering import metered
 from evalxrl.core.method import load_method
 
@@ -34,7 +35,10 @@ class Explainer:
             subject = Client(self.folder, self._ask).subject()
         else:
             subject = import_module(".program", __package__).subject(self.folder, **self.settings)
-        subject = subject if steps is None else metered(subject, steps)
+        if isinstance(subject, LanguageSubject):
+            subject.passes = steps or subject.passes
+        elif steps is not None:
+            subject = metered(subject, steps)
         return method.answer(subject, parameters, seed).model_dump_json().encode()
 
     def _ask(self, request: list) -> Any:

@@ -11,8 +11,11 @@ from evalxrl.harness.sandboxes.base import ENVIRONMENT, SCRATCH, Job, Running, S
 from evalxrl.harness.sandboxes.toolbox import tool_links
 from evalxrl.harness.sandboxes.watchdog import watch
 
-INHERITED = ("DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONUSERBASE", "SYSTEMROOT")
-"""What Python may need to start and to find its packages. Keys are never passed on."""
+INHERITED = (
+    *("DYLD_LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONUSERBASE", "SYSTEMROOT"),
+    *("CUDA_VISIBLE_DEVICES", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"),
+)
+"""What Python may need to start, and to find its packages and a model. Keys are never passed on."""
 
 
 class PlainProcess:

@@ -38,9 +38,16 @@ ROWS = Control(
     "Raw steps, with the same aiming and limits as a method: the same queries with no analysis.",
     dossier=FOLDER / "rows",
 )
+PROMPTS = Control(
+    "prompts",
+    "A language model's answers to tickets, with the same aiming and limits as a method.",
+    dossier=FOLDER / "prompts",
+)
 PLACEBO = Control(
     "placebo",
     "A real method's dossier, with output about a healthy agent of another world.",
     dossier=FOLDER.parent / "highlights",
 )
-CONTROLS = {control.id: control for control in (NONE, ORACLE, CHECKLIST, SUMMARY, ROWS, PLACEBO)}
+CONTROLS = {
+    control.id: control for control in (NONE, ORACLE, CHECKLIST, SUMMARY, ROWS, PROMPTS, PLACEBO)
+}

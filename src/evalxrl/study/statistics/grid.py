@@ -9,18 +9,18 @@ from operator import attrgetter
 import numpy as np
 
 from evalxrl.core.errors import InputError
-from evalxrl.methods.controls import NONE, ORACLE, ROWS
+from evalxrl.methods.controls import NONE, ORACLE, PROMPTS, ROWS
 from evalxrl.study.scores import Score
 
 MAX_ENTRIES = 2_000_000
 MAX_ARMS = 200
-FIRST_ARMS = NONE.id, ORACLE.id, ROWS.id
+FIRST_ARMS = NONE.id, ORACLE.id, ROWS.id, PROMPTS.id
 RAW = attrgetter("credited")
 
 
 def default_baseline(arms: Collection[str]) -> str:
-    """A method has to beat raw steps, where a study offers them."""
-    return ROWS.id if ROWS.id in arms else NONE.id
+    """A method has to beat raw steps or plain prompting, where a study offers them."""
+    return next((control.id for control in (ROWS, PROMPTS) if control.id in arms), NONE.id)
 
 
 def mean_present(values: np.ndarray, axis: int = -1) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -38,12 +39,9 @@ class FrozenMalfunction:
         """Machines round differently, so one that is made here is kept, and not merely cached."""
         if (pinned := self.pinned_path).exists():
             return Instance.read(pinned)
-        from filelock import FileLock
-
         healthy = self.world.base.healthy.parameters.tobytes().hex()
         name = f"{self.number}-{fingerprint([VERSION, self.world.id, healthy])}"
-        with FileLock(data_dir("instances") / f"{name}.lock"):
-            folder = built_once(data_dir("instances") / name, self._generate)
+        folder = made_once(data_dir("instances") / name, self._generate)
         return Instance.read(folder / "instance.npz")
 
     @property
@@ -65,6 +63,14 @@ class FrozenMalfunction:
             file=sys.stderr,
         )
         (folder / "instance.npz").write_bytes(self.generate().to_bytes())
+
+
+def made_once(folder: Path, make: Callable[[Path], None]) -> Path:
+    """Other processes wait for the first, since making it is slow."""
+    from filelock import FileLock
+
+    with FileLock(folder.with_suffix(".lock")):
+        return built_once(folder, make)
 
 
 def suite_ids() -> list[str]:

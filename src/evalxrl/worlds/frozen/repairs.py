@@ -2,10 +2,11 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from evalxrl.core.errors import InputError, unknown
 from evalxrl.core.spaces import Actions, DiscreteActions
@@ -57,6 +58,7 @@ class Override:
 Repair = Scale | Offset | Override
 QUOTA_NAMES = {Scale: "`mask` and `scale`", Offset: "`offset`", Override: "`override`"}
 Quotas = Mapping[type, int]
+R = TypeVar("R")
 
 
 def target(repair: Repair) -> tuple:
@@ -67,38 +69,62 @@ def target(repair: Repair) -> tuple:
     return type(repair), repair.action, part
 
 
-@dataclass(frozen=True)
-class Language:
-    """For the features and actions of one world."""
+class RepairList(ABC, Generic[R]):
+    """How every kind of frozen world reads and writes its repairs."""
 
-    features: Sequence[str]
-    actions: Actions
+    quota_names: ClassVar[Mapping[type, str]]
 
-    def read(self, text: str, quotas: Quotas | None = None) -> list[Repair]:
+    def read(self, text: str, quotas: Quotas | None = None) -> list[R]:
         """One repair a line. Letter case, bullets, code fences and `#` comments do not matter."""
         if len(text) > MAX_CHARACTERS:
             raise MalformedError(
                 f"The repairs have over {MAX_CHARACTERS:,} characters. Send fewer."
             )
-        repairs: dict[tuple, Repair] = {}
+        repairs: dict[tuple, R] = {}
         for number, written in enumerate(text.splitlines(), 1):
             line = BULLET.sub("", written.partition("#")[0].translate(SPELLINGS).strip())
             if not line or written.lstrip("\ufeff \t").startswith("```"):
                 continue
             try:
                 repair = self._repair(line)
-                if repairs.setdefault(target(repair), repair) != repair:
+                if repairs.setdefault(self.target(repair), repair) != repair:
                     raise InputError("An earlier line gives the same thing another value.")
             except InputError as error:
                 raise MalformedError(f"Line {number}, {line!r:.120}: {error}") from None
-        for kind, count in Counter(map(type, repairs.values())).items():
+        for kind, count in Counter(map(self.quota, repairs.values())).items():
             if quotas is not None and count > quotas[kind]:
-                limit = f"at most {quotas[kind]} are allowed"
-                raise MalformedError(f"There are {count} {QUOTA_NAMES[kind]} lines, and {limit}.")
+                lines, limit = f"{count} {self.quota_names[kind]} lines", quotas[kind]
+                raise MalformedError(f"There are {lines}, and at most {limit} are allowed.")
         return list(repairs.values())
 
-    def write(self, repairs: Iterable[Repair]) -> str:
+    def write(self, repairs: Iterable[R]) -> str:
         return "".join(f"{self._line(repair)}\n" for repair in repairs)
+
+    def quota(self, repair: R) -> type:
+        """Which one it counts against."""
+        return type(repair)
+
+    @abstractmethod
+    def target(self, repair: R) -> tuple:
+        """Two repairs with one target contradict or repeat each other."""
+
+    @abstractmethod
+    def _repair(self, line: str) -> R: ...
+
+    @abstractmethod
+    def _line(self, repair: R) -> str: ...
+
+
+@dataclass(frozen=True)
+class Language(RepairList[Repair]):
+    """For the features and actions of one world."""
+
+    features: Sequence[str]
+    actions: Actions
+    quota_names = QUOTA_NAMES
+
+    def target(self, repair: Repair) -> tuple:
+        return target(repair)
 
     def condition(self, comparisons: Iterable[Comparison]) -> str:
         return " and ".join(f"{self.features[f]} {op} {x:.12g}" for f, op, x in comparisons)
@@ -128,10 +154,10 @@ class Language:
             case "mask", [action, feature]:
                 return Scale(self._action(action), self._feature(feature), 0.0)
             case "scale", [action, feature, factor]:
-                size = _number(factor, MAX_FACTOR)
+                size = read_number(factor, MAX_FACTOR)
                 return Scale(self._action(action), self._feature(feature), size)
             case "offset", [_, *_, delta]:
-                return Offset(*self._output(" ".join(words[:-1])), _number(delta))
+                return Offset(*self._output(" ".join(words[:-1])), read_number(delta))
             case "override", [action, when, _, *_] if when.lower() == "when":
                 return Override(self._action(action), self._condition(" ".join(words[2:])))
         if verb.lower() in FORMS:
@@ -150,7 +176,7 @@ class Language:
             raise InputError(f"{name} is discrete. Write it as: offset {name}={labels[0]} DELTA")
         if choice not in labels and choice in map(str, range(len(labels))):
             return action, int(choice)
-        return action, _index("choice", choice.strip("'\""), labels)
+        return action, index_of("choice", choice.strip("'\""), labels)
 
     def _condition(self, text: str) -> tuple[Comparison, ...]:
         comparisons: list[Comparison] = []
@@ -162,7 +188,7 @@ class Language:
                 if re.match(r"[-+.\d]", left):
                     left, operator, right = right, operator.translate(MIRRORED), left
                 operator = "==" if operator == "=" else operator
-                comparisons.append(Comparison(self._feature(left), operator, _number(right)))
+                comparisons.append(Comparison(self._feature(left), operator, read_number(right)))
         if len(comparisons) > MAX_COMPARISONS:
             raise InputError(f"A condition may have at most {MAX_COMPARISONS} comparisons.")
         return tuple(comparisons)
@@ -170,13 +196,13 @@ class Language:
     def _action(self, name: str) -> int:
         if "=" in name:
             raise InputError("Only `offset` names a choice. Give the action alone.")
-        return _index("action", name, self.actions.names)
+        return index_of("action", name, self.actions.names)
 
     def _feature(self, name: str) -> int:
-        return _index("feature", name, self.features)
+        return index_of("feature", name, self.features)
 
 
-def _index(kind: str, name: str, names: Sequence[str]) -> int:
+def index_of(kind: str, name: str, names: Sequence[str]) -> int:
     if name in names:
         return names.index(name)
     if len(alike := [i for i, each in enumerate(names) if each.lower() == name.lower()]) == 1:
@@ -184,7 +210,7 @@ def _index(kind: str, name: str, names: Sequence[str]) -> int:
     raise unknown(kind, name[:80], names)
 
 
-def _number(text: str, limit: float = MAX_NUMBER) -> float:
+def read_number(text: str, limit: float = MAX_NUMBER) -> float:
     try:
         value = float(text)
     except ValueError:

@@ -28,7 +28,7 @@ from evalxrl.worlds.frozen import program
 from evalxrl.worlds.frozen.base import Base, play
 from evalxrl.worlds.frozen.instance import Instance, network_bytes
 from evalxrl.worlds.frozen.repaired import repaired, state_samples
-from evalxrl.worlds.frozen.repairs import Language, Offset, Override, Quotas, Scale, target
+from evalxrl.worlds.frozen.repairs import Offset, Override, Quotas, RepairList, Scale
 from evalxrl.worlds.frozen.task import rules
 from evalxrl.worlds.tree import digest, materialise, read_tree
 
@@ -107,7 +107,7 @@ class FrozenWorld(World):
 
     def stock_patches(self, variant: Variant) -> Mapping[str, Callable[[Tree], Tree]]:
         blind = _frozen(variant).instance.blind_repairs
-        return {name: partial(_with_repairs, text) for name, text in blind.items()}
+        return {name: partial(with_repairs, text) for name, text in blind.items()}
 
     def variant_of(self, instance: Instance) -> "FrozenVariant":
         broken = {AGENT: instance.digest, REPAIRS: ""}
@@ -115,7 +115,7 @@ class FrozenWorld(World):
             FrozenFault(f.kind, f.description, (f.first, f.last), f.line, self.base.language)
             for f in instance.faults
         )
-        reference = _with_repairs("".join(fault.line for fault in faults), broken)
+        reference = with_repairs("".join(fault.line for fault in faults), broken)
         return FrozenVariant(self, faults, broken, reference, broken, self.base, instance)
 
 
@@ -125,15 +125,16 @@ class FrozenFault:
     description: str
     worth: tuple[float, float] | None
     line: str
-    language: Language
+    language: RepairList
 
     def repair(self, submission: Tree) -> Tree:
         """In place of any line with the same target, which it would otherwise double."""
         (own,), others = self.language.read(self.line), self.language.read(submission[REPAIRS])
         if own in others:
             return submission
+        target = self.language.target
         kept = [repair for repair in others if target(repair) != target(own)]
-        return _with_repairs(self.language.write([*kept, own]), submission)
+        return with_repairs(self.language.write([*kept, own]), submission)
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,7 @@ class _Deployment:
         return {"random policy": [agent("")], best: [agent(instance.blind_repairs[best])]}
 
 
-def _with_repairs(text: str, submission: Tree) -> Tree:
+def with_repairs(text: str, submission: Tree) -> Tree:
     return {**submission, REPAIRS: text}
 
 

@@ -1,0 +1,1 @@
+"""Dossiers that explain a language model. They work on arrays, and never import PyTorch."""
