@@ -45,3 +45,6 @@ def test_continuous_actions_are_scaled_or_clipped_to_the_bounds(tmp_path, last, 
     onnx.save(model, tmp_path / "p.onnx")
     chosen = load_subject("Pendulum-v1", tmp_path / "p.onnx").policy.act(TABLE[:, :3])
     assert chosen == pytest.approx(finish(TABLE[:, :3] @ weights), abs=1e-5)
+    unclipped = load_subject("Pendulum-v1", tmp_path / "p.onnx").policy.unclipped
+    if last == "Identity":  # The check for a lost tanh needs what the clipping hides.
+        assert unclipped(TABLE[:, :3]) == pytest.approx(TABLE[:, :3] @ weights, abs=1e-5)

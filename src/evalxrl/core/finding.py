@@ -19,6 +19,9 @@ KINDS: dict[str, str | None] = {
     "objective-mismatch": "reward",
     "dead-reward": "reward",
     "late-reward": "reward",
+    "reward-sign": "reward",
+    "dropped-reward": "reward",
+    "cumulative-reward": "reward",
     "late-termination": "episode",
     "unwinnable-start": "episode",
     "reset-leak": "episode",
@@ -33,6 +36,9 @@ KINDS: dict[str, str | None] = {
     "quantized-observation": "observation",
     "stale-observation": "observation",
     "look-ahead": "observation",
+    "space-mismatch": "observation",
+    "observation-scale": "observation",
+    "final-observation": "observation",
     "missing-normalizer": "shift",
     "distribution-shift": "shift",
     "action-scale": "action",
@@ -43,6 +49,9 @@ KINDS: dict[str, str | None] = {
     "lost-squashing": "action",
     "action-mutated": "action",
     "late-action": "action",
+    "dead-action": "action",
+    "action-type": "action",
+    "action-repeat": "action",
     "stuck-policy": "learner",
     "undertrained": "learner",
     "short-sighted": "learner",
@@ -114,8 +123,10 @@ def finding(
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """The most severe first. Ties keep their order."""
-    return sorted(findings, key=lambda f: (SEVERITIES.index(f.severity), -f.impact))
+    """The most severe first, then by impact. In a tie, blame on the learner comes last."""
+    return sorted(
+        findings, key=lambda f: (SEVERITIES.index(f.severity), -f.impact, f.family == "learner")
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -138,6 +138,8 @@ class Policy:
     """Only for a policy with memory: a copy that has seen nothing. `rollout.acting` uses it."""
     network: Network | None = None
     """Input gradients, activations and weights."""
+    unclipped: Act | None = None
+    """The network's own outputs, where its loader clips them to the bounds."""
 
     @classmethod
     def with_memory(cls, new_actor: Callable[[], Actor]) -> "Policy":

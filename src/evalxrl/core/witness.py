@@ -14,7 +14,12 @@ from evalxrl.core.rollout import Rollouts, episode_seed
 from evalxrl.core.trajectory import Trajectory
 
 MAX_BYTES = 64 * 2**20
-RENAMED_CHECKS = {"normaliser": "normalizer", "rivals": "baselines", "doubt": "cannot-tell"}
+RENAMED_CHECKS = {
+    "normaliser": "normalizer",
+    "rivals": "baselines",
+    "doubt": "cannot-tell",
+    "standardizing": "wiring",
+}
 """Stored witnesses may name these checks by their former names."""
 FIRST_SIDE, OTHER_SIDE = "the first side", "the other side"
 """Labels of episodes in a comparison. The second is played in the other environment."""

@@ -79,8 +79,14 @@ class Case:
 
     @property
     def explained(self) -> bool:
-        """Whether a cause has been found. Many sound tasks hide some state, so that is none."""
-        return any(f.is_alarm and f.family and f.kind != "missing-state" for f in self.found)
+        """Whether a cause has been found."""
+        return any(each.is_alarm and each.family for each in self.found)
+
+    @property
+    def fails(self) -> bool:
+        """Whether the agent does not clearly beat random play, or mostly fails where that shows."""
+        seldom_succeeds = self.success_key and self.scores(self.baseline).mean() < 0.5
+        return bool(self.change(self.random).high >= 0 or seldom_succeeds)
 
     @property
     def is_learned(self) -> bool:
@@ -159,10 +165,13 @@ class Case:
         n = int(min(self.steps / 2 / self.baseline.lengths.mean(), MOST_EPISODES))
         return self.play(following(self.subject), n) if n >= 2 * self.episodes else self.baseline
 
+    def at_random(self) -> Controller:
+        rng, actions = np.random.default_rng(self.seed), self.subject.environment.actions
+        return lambda seen, _: actions.sample(len(seen), rng)
+
     @cached_property
     def random(self) -> Rollouts:
-        rng, actions = np.random.default_rng(self.seed), self.subject.environment.actions
-        return self.play(lambda seen, _: actions.sample(len(seen), rng))
+        return self.play(self.at_random())
 
     def change(self, rollouts: Rollouts) -> Change:
         """From the agent as it is, on the same seeds."""

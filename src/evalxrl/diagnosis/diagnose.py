@@ -154,7 +154,8 @@ def _cannot_tell(case: Case) -> Iterable[Finding]:
             "Nothing that was tried explains that, or does much better."
         )
         step = "Give --objective or --logs, raise --steps, or compare with a policy that works."
-        found = finding("cannot-tell", "note", message, step, case.pair("random play", case.random))
+        runs = case.pair("random play", case.random)
+        found = finding("cannot-tell", "note", message, step, runs, 0.5)
         yield found.with_witness({"check": CANNOT_TELL.name})
 
 

@@ -3,14 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
-from evalxrl.core.spaces import Actions, ContinuousActions, Features
+from evalxrl.adapters.gym.environment import GymEnvironment
+from evalxrl.core.formatting import listed
+from evalxrl.core.rollout import Controller, following
+from evalxrl.core.spaces import Actions, ContinuousActions
+from evalxrl.core.subject import Environment, Subject
 
 MOST_COLUMNS = 12
 """With more features or actions than this, there are too many pairs to try."""
+ACTION_GAINS, READING_GAINS = (2, 4, 10, 0.5, 0.25, 0.1), (4, 0.25, 0.05)
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Rewiring:
     apply: Callable[[np.ndarray], np.ndarray]
     controls: Mapping[str, Callable[[np.ndarray], np.ndarray]] = field(default_factory=dict)
     """Changes of the same sort that undo no fault, by their labels."""
+    is_tuning: bool = False
+    """Whether it only changes a gain."""
 
 
 def swapped(i: int, j: int, values: np.ndarray) -> np.ndarray:
@@ -34,26 +41,92 @@ def rescaled(column: int, gain: float, offset: float, values: np.ndarray) -> np.
     return changed
 
 
-def of_observations(features: Features, seen: np.ndarray) -> Iterator[Rewiring]:
+def reordered(order: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return values[:, order]
+
+
+def wrapped(column: int, values: np.ndarray) -> np.ndarray:
+    changed = values.astype(float)
+    changed[:, column] = (changed[:, column] + np.pi) % (2 * np.pi) - np.pi
+    return changed
+
+
+def of_observations(environment: Environment, seen: np.ndarray) -> Iterator[Rewiring]:
     """`seen` is `(step, feature)`. Only units that fit a reading's range are tried."""
-    names = features.names
-    if features.image_shape:
-        yield Rewiring("missing-normalizer", "Dividing the pixels by 255", lambda seen: seen / 255)
-    if len(names) > MOST_COLUMNS or features.levels:
+    names, kind = environment.features.names, "sensor-mismatch"
+    if isinstance(environment, GymEnvironment):
+        yield from _of_axes(environment.observation_codec.space.shape or ())
+    for i in range(len(names) - 3 if len(names) <= MOST_COLUMNS**2 else 0):
+        if (seen[:, i : i + 4] % 1).any() and np.allclose(
+            (seen[:, i : i + 4] ** 2).sum(1), 1, 1e-3
+        ):
+            for by, orders in ((1, "xyzw to wxyz"), (-1, "wxyz to xyzw")):
+                order = np.r_[:i, np.roll(np.arange(i, i + 4), by), i + 4 : len(names)]
+                label = f"Reordering the quaternion that begins at {names[i]} from {orders}"
+                yield Rewiring(kind, label, partial(reordered, order))
+    if len(names) > MOST_COLUMNS or environment.features.levels:
         return
     for i, name in enumerate(names):
-        yield Rewiring("sensor-mismatch", f"Negating {name}", partial(rescaled, i, -1, 0))
-        size = np.abs(seen[:, i]).max()
-        for factor, gain, other, fits in (
-            ("π/180", np.pi / 180, 0, size > np.pi),
-            ("180/π", 180 / np.pi, 4, size < 4 * np.pi),
-        ):
-            controls = {f"multiplying it by {other}": partial(rescaled, i, other, 0)}
-            if fits:
-                label, apply = f"Multiplying {name} by {factor}", partial(rescaled, i, gain, 0)
-                yield Rewiring("sensor-mismatch", label, apply, controls)
+        yield Rewiring(kind, f"Negating {name}", partial(rescaled, i, -1, 0))
+        size, ignored = np.abs(seen[:, i]).max(), {"ignoring it": partial(rescaled, i, 0, 0)}
+        if size > np.pi:
+            label, apply = f"Multiplying {name} by π/180", partial(rescaled, i, np.pi / 180, 0)
+            yield Rewiring(kind, label, apply, ignored)
+            yield Rewiring(kind, f"Wrapping {name} to ±π", partial(wrapped, i), ignored)
+        if size < 4 * np.pi:
+            label, apply = f"Multiplying {name} by 180/π", partial(rescaled, i, 180 / np.pi, 0)
+            yield Rewiring(kind, label, apply, is_tuning=True)
     for (i, a), (j, b) in combinations(enumerate(names), 2):
-        yield Rewiring("sensor-mismatch", f"Exchanging {a} and {b}", partial(swapped, i, j))
+        yield Rewiring(kind, f"Exchanging {a} and {b}", partial(swapped, i, j))
+    for (i, name), gain in product(enumerate(names), READING_GAINS):
+        label, apply = f"Multiplying {name} by {gain}", partial(rescaled, i, gain, 0)
+        controls = {"ignoring it": partial(rescaled, i, 0, 0)}
+        yield Rewiring("observation-scale", label, apply, controls, is_tuning=True)
+
+
+def _of_axes(shape: tuple[int, ...]) -> Iterator[Rewiring]:
+    """For a picture, or a stack of frames."""
+    columns = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    orders = {
+        f"Reversing axis {axis} of the observation (its frames, rows, columns or colours)": order
+        for axis in range(len(shape) if len(shape) > 1 else 0)
+        if (order := np.flip(columns, axis)).shape[axis] > 1
+    }
+    if len(shape) > 1:
+        orders["Exchanging the observation's first two axes"] = columns.swapaxes(0, 1)
+    if len(shape) == 3 and shape[2] > 1:
+        orders["Putting the observation's channels first"] = columns.transpose(2, 0, 1)
+    for label, order in orders.items():
+        yield Rewiring("sensor-mismatch", label, partial(reordered, order.ravel()))
+
+
+def action_gains(space: Actions) -> Iterator[Rewiring]:
+    if isinstance(space, ContinuousActions):
+        for gain in ACTION_GAINS:
+            label = f"Multiplying the actions by {gain}"
+            yield Rewiring("action-scale", label, partial(_amplified, space, gain), is_tuning=True)
+
+
+def _amplified(space: ContinuousActions, gain: float, actions: np.ndarray) -> np.ndarray:
+    return np.clip(gain * actions, space.low, space.high)
+
+
+def action_modes(subject: Subject) -> Iterator[tuple[str, Controller]]:
+    """Actions that were meant as changes and are taken as targets, or the other way round."""
+    if not isinstance(space := subject.environment.actions, ContinuousActions):
+        return
+    names, width = subject.environment.features.names, len(space.names)
+
+    def relative(first: int, sign: int) -> Controller:
+        follow = following(subject)
+        return lambda seen, step: np.clip(
+            follow(seen, step) + sign * seen[:, first : first + width], space.low, space.high
+        )
+
+    for first in range(0, min(len(names) - width + 1, 3 * width), width):
+        block = listed(names[first : first + width], 3)
+        yield f"Taking the actions as changes to {block}, not as targets,", relative(first, 1)
+        yield f"Taking the actions as targets for {block}, not as changes,", relative(first, -1)
 
 
 def squashing(space: ContinuousActions) -> Rewiring:

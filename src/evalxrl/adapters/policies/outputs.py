@@ -1,5 +1,7 @@
 """Telling whether a network outputs actions, probabilities, logits or Q-values."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from evalxrl.adapters.gym.environment import GymEnvironment
@@ -43,4 +45,5 @@ def within_bounds(policy: Policy, environment: GymEnvironment, ends_in_tanh: boo
     def finish(actions: np.ndarray) -> np.ndarray:
         return low + (actions + 1) / 2 * (high - low) if ends_in_tanh else actions.clip(low, high)
 
-    return policy.wrapped(lambda act: chain(act, finish))
+    finished = policy.wrapped(lambda act: chain(act, finish))
+    return finished if ends_in_tanh else replace(finished, unclipped=policy.act)

@@ -13,6 +13,7 @@ from evalxrl.diagnosis import environment
 from evalxrl.diagnosis.audit.result import AuditResult, Solved, attempts
 from evalxrl.diagnosis.audit.reward import SEARCH, ModelError, ModelPlayer
 from evalxrl.diagnosis.case import Case
+from evalxrl.diagnosis.checks.reward_terms import reward_terms, with_reward_terms
 from evalxrl.diagnosis.environment.sample import AFTER_SEARCH, Sample
 from evalxrl.diagnosis.meter import Meter
 from evalxrl.diagnosis.request import Request
@@ -48,6 +49,9 @@ def _stages(case: Case, result: AuditResult, runner: Runner) -> None:
     if reward.needs_search:
         case.require_objective({key for each in sample.episodes for key in each.signals})
         episodes += _extremes(_search(reward, result, runner))
+    case.found = result.findings
+    result.findings[:] = [with_reward_terms(case, each) for each in result.findings]
+    runner.run([reward_terms], case)
     sample = replace(sample.joined(episodes), model=lambda: reward.mdp)
     runner.run((check for check in environment.CHECKS if check.order >= AFTER_SEARCH), sample)
 

@@ -14,6 +14,7 @@ from evalxrl.core.spaces import ContinuousActions
 from evalxrl.core.subject import Subject
 from evalxrl.diagnosis.case import Case, rewired
 from evalxrl.diagnosis.check import agent_check
+from evalxrl.diagnosis.checks.reward_terms import with_reward_terms
 from evalxrl.diagnosis.paired import Change
 from evalxrl.diagnosis.verdict import AS_WELL, HELPS, UNKNOWN, is_unpaid
 
@@ -24,14 +25,14 @@ def baselines(case: Case) -> Iterator[Finding]:
     search = audit.search([*_variations(case.subject), *case.helped] if case.has_policy else [])
     verdict = _against_best(case, search.tried) if case.has_policy and not is_explained else None
     if verdict and not (verdict.kind == "cannot-tell" and verdict.kind in case.kinds):
-        yield verdict
+        yield with_reward_terms(case, verdict)
     for found in audit.findings:
         if verdict and verdict.family == "reward" and found.witness.test == "outearns":
             continue  # The agent's own exploit says more than another that the search found.
         if is_explained and found.is_alarm:  # It may follow from that cause, so it ranks after it.
             yield found.model_copy(update={"severity": "warning", "impact": 0.0})
         elif verdict is None or found.kind != verdict.kind:
-            yield found
+            yield with_reward_terms(case, found)
 
 
 def _variations(subject: Subject) -> Iterator[Behaviour]:
@@ -81,7 +82,7 @@ def _against_best(case: Case, tried: list[Evaluation]) -> Finding | None:
     elif len(np.unique(own.actions[own.live], axis=0)) == 1:
         action = case.subject.environment.actions.describe(own.actions[0, 0])
         kind, step = "stuck-policy", "Check exploration, and that the weights were loaded."
-        message += f". The agent takes one action whatever it sees: {action}."
+        message += f". The agent takes one action whatever it sees: {action}. Why is unknown."
     elif earned.low > 0 and (case.is_learned or case.mdp):
         kind, step = "undertrained", "Train for longer. If that does not help, suspect the learner."
         message += (

@@ -1,12 +1,14 @@
 """Actions beyond their bounds, as from an export that lost its final tanh."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from evalxrl.core.finding import Finding, finding
 from evalxrl.core.formatting import number
 from evalxrl.core.spaces import ContinuousActions
+from evalxrl.core.subject import Policy
 from evalxrl.diagnosis import rewirings
 from evalxrl.diagnosis.case import Case, rewired
 from evalxrl.diagnosis.check import agent_check
@@ -22,30 +24,43 @@ LARGEST_LOGIT = 20
 def squashing(case: Case) -> Iterator[Finding]:
     if not isinstance(space := case.subject.environment.actions, ContinuousActions):
         return
-    taken, (low, high) = (
-        case.baseline.actions[case.baseline.live],
-        np.array([space.low, space.high]),
-    )
+    subject, own = case.subject, case.baseline
+    taken, (low, high) = own.actions[own.live], np.array([space.low, space.high])
+    if unclipped := subject.policy.unclipped:
+        subject, taken = (
+            replace(subject, policy=Policy(unclipped)),
+            unclipped(own.observations[own.live]),
+        )
     slack = 1e-3 * (high - low)
     outside = float(((taken < low - slack) | (taken > high + slack)).any(1).mean())
     if outside < OFTEN:
         return
     size = float(np.abs(taken).max())
     told = f"On {outside:.0%} of steps the actions are beyond their bounds, up to {number(size)}."
-    squashed = rewired(case.subject, drive=rewirings.squashing(space).apply)
-    scaled = rewired(case.subject, drive=lambda actions: actions * np.abs(high).max() / size)
+    squashed = rewired(subject, drive=rewirings.squashing(space).apply)
+    scaled = rewired(subject, drive=lambda actions: actions * np.abs(high).max() / size)
     squash = "Put the tanh back on the policy's output, and scale it to the bounds."
     scale = "Give the actions in the units of the action space."
     fixes = [
-        Fix("lost-squashing", "Passing the actions through tanh", squashed, squash, False),
+        Fix("lost-squashing", "Passing the actions through tanh", squashed, squash, ""),
         Fix("action-scale", "Scaling the actions down to fit", scaled, scale),
     ]
     # By the first step, since actions that are too large may then run away.
-    is_in_other_units = np.median(np.abs(case.baseline.actions[:, 0])) > LARGEST_LOGIT
+    is_in_other_units = np.median(np.abs(own.actions[:, 0])) > LARGEST_LOGIT
     for fix in () if case.explained else fixes[int(is_in_other_units) :]:
         if found := judged(case, fix, COSTLY):
             yield found.model_copy(update={"message": f"{told} {found.message}"})
             return
-    runs = [case.recorded("as it is", case.baseline, 0)]
+    if unclipped:
+        return
+    clipped = case.play(rewired(subject, drive=lambda actions: actions.clip(low, high)))
+    change, impact = case.change(clipped), 0.0
     step = "Nothing, if the environment is meant to clip them. Otherwise look for a lost tanh."
-    yield finding("unbounded-action", "note", told, step, runs, share=outside)
+    if change.high < 0:
+        told += (
+            " The environment does not clip them, and the agent profits from that: clipping takes "
+            f"{case.measure} {change}."
+        )
+        step, impact = "Clip the actions in step, and train again.", case.share(change)
+    runs = [case.recorded("as it is", own, 0)]
+    yield finding("unbounded-action", "note", told, step, runs, impact, share=outside)

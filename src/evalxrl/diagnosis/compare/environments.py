@@ -5,13 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalxrl.adapters.gym.driver import Driver
 from evalxrl.core.finding import Finding, finding
 from evalxrl.core.formatting import listed, number
 from evalxrl.core.rollout import Rollouts
 from evalxrl.core.witness import FIRST_SIDE, OTHER_SIDE
 from evalxrl.diagnosis import rewirings
 from evalxrl.diagnosis.case import Case
+from evalxrl.diagnosis.compare import actions
 from evalxrl.diagnosis.compare.relations import differs, relations
+from evalxrl.diagnosis.environment.attributes import attributes
+from evalxrl.diagnosis.reward_formula import EXACT, RewardSteps
 
 NEXT_STEP = "Make the two agree at that step, then compare again."
 PAIRED_STEPS = 500
@@ -36,15 +40,65 @@ def divergence(first: Case, other: Case) -> Iterator[Finding]:
         row, step, what = moment
         runs = [first.recorded(FIRST_SIDE, played, row), other.recorded(OTHER_SIDE, again, row)]
         kind, cause = _by_readings(recorded, _only(again, theirs), names)
-        for guess in () if cause else rewirings.of_actions(other.subject.environment.actions):
-            mended = _only(_replayed(other, played, guess.apply), theirs)
-            if _first_difference(recorded, mended, names) is None:
-                kind, cause = guess.kind, f" {guess.label} makes them agree at every step."
-                break
+        # From rest, a late or weak action looks like a late or weak reading. The reward tells.
+        if step and not (cause and _rewards_agree(played, again)):
+            kind, cause = _by_actions(first, other, played, own, theirs) or (kind, cause)
+        cause += _reward_formulas(first, other) if kind == "divergence" else ""
+        cause += _settings(first, other)
         message = f"With the same seed ({runs[0].seed}) and actions, the environments first differ"
         facts = {"seed": runs[0].seed, "step": step}
         yield finding(kind, "warning", f"{message} {what}.{cause}", NEXT_STEP, runs, 1, **facts)
         return
+
+
+def _by_actions(
+    first: Case, other: Case, played: Rollouts, own: list[int], theirs: list[int]
+) -> actions.Cause | None:
+    assert first.gymnasium
+    assert other.gymnasium
+    names = [first.gymnasium.features.names[i] for i in own]
+    for guess in rewirings.of_actions(other.gymnasium.actions):
+        mended = _only(_replayed(other, played, guess.apply), theirs)
+        if _first_difference(_only(played, own), mended, names) is None:
+            return guess.kind, f" {guess.label} makes them agree at every step."
+    if len(first.gymnasium.features.names) != len(other.gymnasium.features.names):
+        return None
+    return actions.relation(first.gymnasium, other.gymnasium, first.seed)
+
+
+def _rewards_agree(a: Rollouts, b: Rollouts) -> bool:
+    steps, both = _shared(a, b)
+    return not differs(a.rewards[:, steps][both], b.rewards[:, steps][both]).any()
+
+
+def _reward_formulas(first: Case, other: Case) -> str:
+    a, b = (RewardSteps(each.subject.environment, [each.random]).formula for each in (first, other))
+    if not (a and b) or max(a.unexplained, b.unexplained) >= EXACT or str(a) == str(b):
+        return ""
+    return f" The reward is {a} on the first side, and {b} on the other."
+
+
+def _settings(first: Case, other: Case) -> str:
+    """The attributes that differ and that play leaves alone, such as a gain or a time step."""
+
+    def constants(case: Case) -> dict[str, float]:
+        assert case.gymnasium
+        driver, held = Driver(case.gymnasium), []
+        for row in range(2):
+            driver.reset(row)
+            held.append(attributes(driver))
+            driver.step(case.random.actions[row, 0])
+            held.append(attributes(driver))
+        steady = (name for name in held[0] if all(h.get(name) == held[0][name] for h in held))
+        return {name.partition(".")[2]: held[0][name] for name in steady}
+
+    own, theirs = constants(first), constants(other)
+    told = [
+        f"{name} is {number(value)} against {number(theirs[name])}"
+        for name, value in own.items()
+        if theirs.get(name, value) != value
+    ]
+    return f" Settings differ: {listed(told, 6)}." if told else ""
 
 
 def _replayed(case: Case, recorded: Rollouts, drive: Callable = np.asarray) -> Rollouts:
@@ -119,11 +173,29 @@ def _first_difference(a: Rollouts, b: Rollouts, names: list[str]) -> tuple[int, 
     return min(found, key=lambda each: each[1], default=None)
 
 
+def _by_elimination(a: Rollouts, b: Rollouts, names: list[str]) -> tuple[str, str]:
+    """Where rewards, endings and other readings agree throughout, only sensors can differ."""
+    steps, both = _shared(a, b)
+    own, theirs = (each.observations[:, steps][both].astype(float) for each in (a, b))
+    apart, rewards = differs(own, theirs).any(0), a.rewards[:, steps][both]
+    if (a.lengths != b.lengths).any() or not _rewards_agree(a, b):
+        return "divergence", ""
+    if np.ptp(rewards) == 0 and np.ptp(a.lengths) == 0:
+        return "divergence", ""
+    told = listed([names[i] for i in np.flatnonzero(apart)])
+    cause = f" The rewards and endings agree throughout, so what differs is the reading of {told}."
+    if not differs(*(np.linalg.norm(each[:, apart], axis=1) for each in (own, theirs))).any():
+        cause += " Their joint length agrees, so they are given in another frame."
+    elif not differs(own, theirs)[np.nonzero(both)[1] > 0].any():
+        cause += " They differ only in the observation that reset returns."
+    return "sensor-mismatch", cause
+
+
 def _by_readings(a: Rollouts, b: Rollouts, names: list[str]) -> tuple[str, str]:
     steps, both = _shared(a, b)
     told = relations(a.observations[:, steps], b.observations[:, steps], both, names)
     if told is None:
-        return "divergence", ""
+        return _by_elimination(a, b, names)
     if told:
         forms = {each.form for each in told}
         kind = next((READING_KINDS[f] for f in READING_KINDS if f in forms), "sensor-mismatch")

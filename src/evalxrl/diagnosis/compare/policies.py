@@ -94,7 +94,15 @@ def _cause(first: Case, other: Case, normalizers: tuple[Any, Any]) -> tuple[str,
     if isinstance(environment.actions, ContinuousActions) and (found := _relation(first, other)):
         return found
     seen = first.baseline.observations[first.baseline.live]
-    for guess in rewirings.of_observations(environment.features, seen):
+    pixels = [
+        rewirings.Rewiring(
+            "missing-normalizer", "Dividing the observations by 255", lambda x: x / 255
+        ),
+        rewirings.Rewiring(
+            "observation-scale", "Multiplying the observations by 255", lambda x: x * 255.0
+        ),
+    ]
+    for guess in (*pixels, *rewirings.of_observations(environment, seen)):
         if agree(wanted, actions(other, guess.apply)):
             return guess.kind, f" {guess.label} makes the other policy agree."
     return "divergence", ""

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalxrl.analysis.formula import fit_formula
 from evalxrl.core.formatting import number
 
+MOST_MIXED = 64
 LAGS = (1, -1, 2, -2, 3, -3)
 CASTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cut to a whole number": np.trunc,
@@ -20,7 +22,7 @@ CASTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 class Relation(NamedTuple):
     form: str
-    """constant, moved, late, early, cast, clipped, line, squashed or unsquashed."""
+    """constant, moved, late, early, cast, clipped, wrapped, line, mixed, squashed or unsquashed."""
     words: str
 
 
@@ -43,6 +45,7 @@ def relations(
             _lag(first[..., i], other[..., i], live)
             or _moved(first[live], values, names)
             or _function(own, values)
+            or _mixture(first, live, values, names)
         )
         if relation is None:
             return None
@@ -66,6 +69,25 @@ def _moved(first: np.ndarray, values: np.ndarray, names: Sequence[str]) -> Relat
     return None
 
 
+def _mixture(
+    first: np.ndarray, live: np.ndarray, values: np.ndarray, names: Sequence[str]
+) -> Relation | None:
+    """Such as a position relative to a goal, a change in place of a value, or a filter."""
+    if len(names) > MOST_MIXED or len(np.unique(values)) < 20:
+        return None
+    follows = np.nonzero(live)[1] > 0
+    terms = dict(zip(names, first[live][follows].T, strict=True))
+    for words, table in (
+        ("previous", np.roll(first, 1, 1)),
+        ("starting", first[:, :1] + 0 * first),
+    ):
+        terms |= {f"the {words} {n}": c for n, c in zip(names, table[live][follows].T, strict=True)}
+    formula = fit_formula(terms, values[follows], 3)
+    return (
+        Relation("mixed", f"is the first side's {formula}") if formula.unexplained < 1e-7 else None
+    )
+
+
 def _function(own: np.ndarray, values: np.ndarray) -> Relation | None:
     if np.ptp(values) == 0:
         return Relation("constant", f"is always {number(values[0])}") if np.ptp(own) else None
@@ -80,6 +102,8 @@ def _function(own: np.ndarray, values: np.ndarray) -> Relation | None:
     if not differs(own.clip(values.min(), values.max()), values).any():
         limits = f"{number(values.min())} to {number(values.max())}"
         return Relation("clipped", f"is the first side's, clipped to the range from {limits}")
+    if not differs(np.exp(1j * own), np.exp(1j * values)).any():
+        return Relation("wrapped", "is the same angle, wrapped to another range or not at all")
     inside = (values > values.min()) & (values < values.max())  # The rest may have been clipped.
     if _line(np.tanh(values[inside]), own[inside]):
         return Relation("unsquashed", "lacks the tanh that the first side's has passed through")

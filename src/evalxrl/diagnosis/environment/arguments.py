@@ -1,8 +1,11 @@
-"""Whether `step` leaves its argument alone."""
+"""Whether `step` leaves its argument alone, and takes it in any usual type."""
 
+import copy
 from contextlib import suppress
 
 import numpy as np
+from gymnasium.spaces import Discrete
+from gymnasium.wrappers import TransformAction
 
 from evalxrl.adapters.gym.driver import Driver
 from evalxrl.adapters.gym.guard import EnvironmentFaultError
@@ -40,4 +43,31 @@ def changed_action(sample: Sample) -> Finding | None:
                 )
             if terminated or truncated:
                 break
+    return None
+
+
+@environment_check("action-type", 31)
+def action_type(sample: Sample) -> Finding | None:
+    """Learners give NumPy integers, and scripts Python's."""
+    if not isinstance(sample.environment.action_codec.space, Discrete):
+        return None
+    environment = copy.copy(sample.environment)
+    environment.make = lambda: TransformAction(sample.environment.make(), np.int64, None)
+    for episode in sample.episodes[:4]:
+        try:
+            if (step := episode.again(Driver(environment)).parts_from(episode)) is None:
+                continue
+            what = f"With the same seed and actions, the episodes differ from step {step}."
+        except EnvironmentFaultError as error:
+            what = str(error)
+        if sample.unrepeatable is not None:
+            return None
+        return finding(
+            "action-type",
+            "error",
+            f"step treats a NumPy integer differently from a Python int. {what} Learners and "
+            "action_space.sample() give NumPy integers.",
+            "Convert the action with int() at the top of step.",
+            recorded([episode]),
+        )
     return None

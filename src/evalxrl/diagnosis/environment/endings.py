@@ -1,4 +1,4 @@
-"""An ending that comes one step after the event that decides it."""
+"""An ending that comes one step after the event that decides it, or with the next start."""
 
 import numpy as np
 
@@ -69,3 +69,30 @@ def late_ending(sample: Sample) -> Finding | None:
 def _ends_anyway(sample: Sample, episode: Played) -> bool:
     driver, step = Driver(sample.environment), len(episode) - 1
     return all(episode.changed(driver, step, row).terminated for row in sample.extremes[:4])
+
+
+@environment_check("final-observation", 41)
+def final_observation(sample: Sample) -> Finding | None:
+    """Last steps jump further than any other step, and land among the first observations."""
+    ended = [
+        each for each in sample.episodes if len(each) > 2 and (each.terminated or each.truncated)
+    ]
+    if len(ended) < FEWEST_CROSSINGS or len(sample.environment.features.names) > MOST_READINGS:
+        return None
+    starts = np.array([each.observations[0] for each in sample.episodes], float)
+    before, last = np.array([each.observations[-2:] for each in ended], float).swapaxes(0, 1)
+    moves = np.vstack([np.diff(each.observations[:-1].astype(float), axis=0) for each in ended])
+    margin = np.ptp(starts, axis=0) / 2 + 1e-6
+    is_start = ((last >= starts.min(0) - margin) & (last <= starts.max(0) + margin)).all(1)
+    jumps = (np.abs(last - before) > 1.5 * np.abs(moves).max(0) + 1e-9).any(1)
+    if not is_start.all() or jumps.mean() < 0.3 or not last.any():
+        return None
+    return finding(
+        "final-observation",
+        "warning",
+        f"The last step of an episode returns the first observation of the next. In all "
+        f"{len(ended)} episodes it looks like a start, and in {jumps.sum()} it is further from the "
+        "one before than any other step goes. A learner bootstraps from the wrong state.",
+        "Do not reset within step. Return the final observation, and leave reset to the caller.",
+        recorded(sample.episodes),
+    )

@@ -10,6 +10,7 @@ from evalxrl.core.finding import Finding, Severity, finding
 from evalxrl.core.formatting import counted, number
 from evalxrl.diagnosis.environment.sample import (
     AFTER_SEARCH,
+    CIRCUMSTANTIAL,
     Played,
     Sample,
     environment_check,
@@ -21,7 +22,7 @@ SHORTEST_LIMIT = 10
 """A task of fewer steps may simply be that long."""
 
 
-@environment_check("time-limit-as-ending", 50)
+@environment_check("time-limit-as-ending", CIRCUMSTANTIAL + 30)
 def time_limit_as_ending(sample: Sample) -> Finding | None:
     limit = max(map(len, sample.episodes))
     full = [each for each in sample.episodes if len(each) == limit]
@@ -131,4 +132,53 @@ def dead_reward(sample: Sample) -> Finding | None:
         recorded(sample.episodes),
         reward=level,
         steps=len(rewards),
+    )
+
+
+@environment_check("same-return", AFTER_SEARCH + 20)
+def same_return(sample: Sample) -> Finding | None:
+    """A reward that comes once, at any ending, says nothing of which ending is wanted."""
+    episodes = [each for each in sample.episodes if each.terminated or each.truncated]
+    if not any(e.truncated and not e.terminated for e in episodes) or min(map(len, episodes)) < 2:
+        return None
+    level, ended = episodes[0].rewards[-1], sum(each.terminated for each in episodes)
+    if level == 0 or any(e.rewards[:-1].any() or e.rewards[-1] != level for e in episodes):
+        return None
+    message = (
+        f"All {len(episodes)} episodes earn {number(level)} at their last step and nothing else"
+    )
+    if ended:
+        better = "putting it off, so success is discouraged" if level < 0 else "hastening it"
+        message += (
+            f", both the {ended} that terminate and those that run out of time. The reward does "
+            f"not tell the endings apart, and with a discount it pays only for {better}."
+        )
+    return finding(
+        "dead-reward",
+        "warning" if ended else "note",
+        message if ended else f"{message}, so a learner has nothing to tell good play from bad.",
+        "Reward success, or charge for each step until it comes.",
+        recorded(sample.episodes),
+        float(bool(ended)),
+    )
+
+
+@environment_check("unmoved-reward", AFTER_SEARCH + 30)
+def unmoved_reward(sample: Sample) -> Finding | None:
+    episodes = sample.episodes
+    rewards = np.concatenate([each.rewards for each in episodes])
+    is_paired = len({each.seed for each in episodes}) <= len(episodes) - 3
+    if not is_paired or len(np.unique(rewards)) < 3 or len({len(each) for each in episodes}) > 1:
+        return None
+    if sample.responds(lambda e: e.rewards[:, None])[0]:
+        return None
+    if not sample.responds(lambda e: e.observations).any():
+        return None  # Then the actions do nothing at all, which another check says.
+    return finding(
+        "dead-reward",
+        "warning",
+        f"The reward varies, but not with the actions. In all {counted(len(rewards), 'step')}, "
+        "episodes that share a seed earn the same whatever they do, though their readings differ.",
+        "See whether the reward is computed from a variable that step does not update.",
+        recorded(episodes),
     )

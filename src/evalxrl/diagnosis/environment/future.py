@@ -41,10 +41,26 @@ def look_ahead(sample: Sample) -> Finding | None:
         # What `info` draws afresh at each step may be the label that the agent is to give.
         if move.var() < 0.25 * step.var() or (i >= width and step.var() > 0.5 * now[:, i].var()):
             continue
-        if (
-            len(np.unique(step)) < 20
-            or unexplained(holdings * move[:, None], rewards, is_held_out) > 1 - BET
-        ):
+        if len(np.unique(step)) < 20:
+            continue
+        known = now[:, i] - before[:, i]
+        is_random_walk = (
+            i < width and np.ptp(known) > 0 and abs(np.corrcoef(known, step)[0, 1]) < 0.2
+        )
+        if is_random_walk and _is_bet_on(known, holdings, rewards):
+            return finding(
+                "look-ahead",
+                "error",
+                f"The agent bets with hindsight. The reward pays for a move of {names[i]} that the "
+                "observation already showed when the action was chosen, as when a trade is filled "
+                "at an earlier price.",
+                "Fill the action at a value that comes after all that the observation shows.",
+                recorded(sample.episodes),
+                series=names[i],
+            )
+        if unexplained(holdings * move[:, None], rewards, is_held_out) > 1 - BET:
+            continue
+        if not _is_bet_on(move, holdings, rewards):
             continue
         if (foreseen := 1 - float(unexplained(seen, move, is_held_out))) >= FORESEEN:
             alone = [
@@ -64,3 +80,16 @@ def look_ahead(sample: Sample) -> Finding | None:
                 series=names[i],
             )
     return None
+
+
+def _is_bet_on(move: np.ndarray, holdings: np.ndarray, rewards: np.ndarray) -> bool:
+    """Whether the move pays on what a step chooses, in that step or the next.
+
+    Holdings last, so they must explain the reward beyond what those of the step before do.
+    """
+    earlier, chosen = (each * move[1:-1, None] for each in (holdings[:-2], holdings[1:-1]))
+    is_held_out = np.arange(len(chosen)) % 3 == 2
+    paid = np.column_stack([rewards[1:-1], rewards[2:]])
+    gains = unexplained(earlier, paid, is_held_out)
+    gains -= unexplained(np.hstack([earlier, chosen]), paid, is_held_out)
+    return bool(gains.max() > FORESEEN / 2)

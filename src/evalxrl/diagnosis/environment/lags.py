@@ -1,7 +1,7 @@
 """How many steps an action takes to reach the readings and the reward."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -17,6 +17,7 @@ DEPTH = 6
 TRIALS, LATEST = 150, 200
 """The most changes that are tried, and the latest step at which."""
 FEWEST_EFFECTS, SURE_EFFECTS = 6, 20
+MOST_CHOICES = 9
 
 
 @environment_check("lags", 39)
@@ -61,7 +62,14 @@ def lags(sample: Sample) -> Finding | None:
 def _shows_last_action(sample: Sample) -> bool:
     """As a position taken for the next step does. The delay is then likely to be meant."""
     seen, taken, *_ = sample.internals
-    return bool(copies(seen, taken[:, 0]).any())
+    if copies(seen, taken[:, 0]).any():
+        return True
+    # Or two choices, such as buying and selling, each settle a reading, at different values.
+    after = [seen[taken[:, 0] == choice] for choice in np.unique(taken[:, 0])[:MOST_CHOICES]]
+    settled = [
+        np.where(np.ptp(e, axis=0) == 0, e[0], np.nan) for e in after if len(e) >= SURE_EFFECTS
+    ]
+    return any((np.abs(one - other) > 0).any() for one, other in combinations(settled, 2))
 
 
 def _late_readings(

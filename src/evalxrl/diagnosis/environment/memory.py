@@ -1,15 +1,16 @@
 """Whether the observation leaves out state that decides what happens next."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from evalxrl.adapters.gym.driver import Driver
-from evalxrl.adapters.gym.tracking import same
 from evalxrl.core.finding import Finding, finding
 from evalxrl.core.formatting import listed, number
 from evalxrl.diagnosis.environment.regression import encoded, unexplained, with_products
 from evalxrl.diagnosis.environment.sample import (
+    CIRCUMSTANTIAL,
     Played,
     Sample,
     environment_check,
@@ -23,7 +24,7 @@ UNEXPLAINED, GAIN = 0.1, 25
 """The present must leave this share of a change unexplained, and the past cut that so many fold."""
 
 
-@environment_check("missing-state", 70)
+@environment_check("missing-state", CIRCUMSTANTIAL + 20)
 def missing_state(sample: Sample) -> Finding | None:
     if sample.unrepeatable is not None:
         return None  # Then anything may differ, and another check has said so.
@@ -68,6 +69,8 @@ def _varies_with_the_seed(sample: Sample, episode: Played) -> bool:
 
 
 def _outcomes(sample: Sample, first: Played, then: int, second: Played, now: int) -> str | None:
+    # A hidden state that is finer than the reading's rounding is no missing state.
+    same = partial(np.isclose, rtol=1e-3, atol=1e-4)
     if not same(first.rewards[then], second.rewards[now]):
         one, other = number(first.rewards[then]), number(second.rewards[now])
         return f"gave a reward of {one} once and {other} another time"
@@ -93,7 +96,7 @@ def _momentum(sample: Sample) -> Finding | None:
     # A reading that moves alike whatever the agent does is exogenous, such as the weather.
     is_missing = (without > UNEXPLAINED) & (np.minimum(without, 1) > GAIN * with_past)
     is_missing &= sample.responds(lambda each: each.observations)
-    if not is_missing.any() or _shows_all(sample):
+    if not is_missing.any() or shows_all(sample):
         return None
     worst = int(np.where(is_missing, without, 0).argmax())
     names = [features.names[i] for i in np.flatnonzero(is_missing)]
@@ -119,7 +122,7 @@ def _rows(sample: Sample, episode: Played) -> tuple[np.ndarray, np.ndarray, np.n
     return np.hstack([seen[1:-1], taken[1:]]), np.hstack([change[:-1], taken[:-1]]), change[1:]
 
 
-def _shows_all(sample: Sample) -> bool:
+def shows_all(sample: Sample) -> bool:
     """Whether the environment keeps its state in real-valued attributes, and shows each of them.
 
     The step before can then help only by standing in for dynamics that the fit cannot express.

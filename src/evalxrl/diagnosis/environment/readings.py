@@ -1,10 +1,15 @@
 """Readings that are dead, that repeat one another, or that change after they were returned."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from evalxrl.adapters.gym.driver import Driver
+from evalxrl.adapters.gym.guard import EnvironmentFaultError
 from evalxrl.core.finding import Finding, finding
 from evalxrl.core.formatting import counted, listed, number
-from evalxrl.diagnosis.environment.sample import AFTER_SEARCH, Sample, environment_check, recorded
+from evalxrl.diagnosis.environment.memory import shows_all
+from evalxrl.diagnosis.environment.sample import CIRCUMSTANTIAL, Sample, environment_check, recorded
 
 RICH = 20
 """With this many different values, two readings do not agree by chance."""
@@ -48,7 +53,7 @@ def duplicates(sample: Sample) -> Finding | None:
     )
 
 
-@environment_check("dead-readings", AFTER_SEARCH)
+@environment_check("dead-readings", CIRCUMSTANTIAL)
 def dead(sample: Sample) -> Finding | None:
     """A constant may be a setting, or a flag that only good play raises: that is just a note."""
     features, seen = sample.environment.features, sample.observations
@@ -59,6 +64,8 @@ def dead(sample: Sample) -> Finding | None:
     if mdp and not (still := still & (mdp.observations == seen[0]).all(0)).any():
         return None
     is_suspect = still & (seen[0] == 0) & _measures(sample) & (not features.image_shape)
+    if is_suspect.any() and shows_all(sample):
+        is_suspect &= ~_wired(sample)
     is_blind = still.all() and max(map(len, sample.episodes)) > 1
     columns = np.flatnonzero(is_suspect if is_suspect.any() else still)
     values = listed([f"{features.names[i]} = {number(seen[0, i])}" for i in columns])
@@ -79,3 +86,17 @@ def _measures(sample: Sample) -> np.ndarray:
     if (seen == np.rint(seen)).all():
         return np.zeros(seen.shape[1], bool)
     return sample.environment.observation_codec.quantities
+
+
+def _wired(sample: Sample) -> np.ndarray:
+    """Which readings move when an attribute that is 0 is changed. Play may just not move it."""
+    episode, is_wired = sample.episodes[0], np.zeros(sample.observations.shape[1], bool)
+    (driver := Driver(sample.environment)).reset(episode.seed)
+    for name in [
+        k for k, v in vars(driver.env.unwrapped).items() if isinstance(v, float) and v == 0
+    ]:
+        (driver := Driver(sample.environment)).reset(episode.seed)
+        setattr(driver.env.unwrapped, name, 0.5)
+        with suppress(EnvironmentFaultError):  # That may be no state at all.
+            is_wired |= driver.step(episode.actions[0]).observation != episode.observations[1]
+    return is_wired

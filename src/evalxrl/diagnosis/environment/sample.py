@@ -29,6 +29,8 @@ INSPECTED = 1500
 GROUP = "environment"
 AFTER_SEARCH = 100
 """From this order on, checks say that something never happened, and gain from more episodes."""
+CIRCUMSTANTIAL = 200
+"""From this order on, checks find what is true of many tasks in which agents do well."""
 
 FindModel = Callable[[], FiniteMDP | None]
 
@@ -165,7 +167,9 @@ class Sample:
         return cls(environment, [again(run) for run in runs], environment.finite_mdp)
 
     def joined(self, runs: Sequence[RecordedEpisode]) -> "Sample":
-        more = Sample.replayed(self.environment, runs).episodes if runs else []
+        if not runs:
+            return self
+        more = Sample.replayed(self.environment, runs).episodes
         return replace(self, episodes=[*self.episodes, *more])
 
     @cached_property
