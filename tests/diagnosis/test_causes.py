@@ -96,24 +96,17 @@ def test_an_exploit_is_told_with_the_term_behind_it():
     assert "The reward is −(trolley − mark)" in found.message
 
 
+@long
 @pytest.mark.parametrize(
     ("env", "policy", "kind", "words"),
     [
         (m.Crane, m.steer, "action-scale", "never scaled"),
-        pytest.param(m.Heater, m.heat_scaled_twice, "action-scale", "twice", marks=long),
-        pytest.param(m.Crane, lambda seen: m.hoist(seen) / 20, "action-scale", "by 10", marks=long),
-        pytest.param(m.Heater, m.heat_standardized, "missing-normalizer", "Standard", marks=long),
-        pytest.param(
-            lambda: m.Screen(255), m.pick_by_sight, "observation-scale", "255", marks=long
-        ),
-        pytest.param(
-            m.Screen,
-            lambda seen: m.pick_by_sight(seen[::-1]),
-            "sensor-mismatch",
-            "axis 0",
-            marks=long,
-        ),
-        pytest.param(m.Maze, lambda _: 1, "sampling-mode", "run greedily", marks=long),
+        (m.Heater, m.heat_scaled_twice, "action-scale", "twice"),
+        (m.Crane, lambda seen: m.hoist(seen) / 20, "action-scale", "by 10"),
+        (m.Heater, m.heat_standardized, "missing-normalizer", "Standard"),
+        (lambda: m.Screen(255), m.pick_by_sight, "observation-scale", "255"),
+        (m.Screen, lambda seen: m.pick_by_sight(seen[::-1]), "sensor-mismatch", "axis 0"),
+        (m.Maze, lambda _: 1, "sampling-mode", "run greedily"),
     ],
 )
 def test_a_fault_between_the_policy_and_the_environment(env, policy, kind, words):

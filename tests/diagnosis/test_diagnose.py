@@ -111,7 +111,7 @@ def test_rare_failures_come_with_their_seeds_and_what_they_share(agents):
 
 def test_it_says_when_it_cannot_tell():
     report = evalxrl.diagnose("MountainCar-v0", lambda _: 1, horizon=20, **SMALL)
-    assert (alarms(report), report.findings[-1].kind) == ([], "cannot-tell")
+    assert (alarms(report), report.findings[0].kind) == ([], "cannot-tell")
 
 
 def logged(env, policy, path, episodes=12):

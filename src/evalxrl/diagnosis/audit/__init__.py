@@ -40,7 +40,7 @@ def _stages(case: Case, result: AuditResult, runner: Runner) -> None:
     assert case.gymnasium
     if runner.request.horizon is None and case.gymnasium.horizon == DEFAULT_HORIZON:
         case.gymnasium.horizon = _own_limit(case.gymnasium) or DEFAULT_HORIZON
-    sample = Sample.drawn(case.gymnasium, case.seed, None, lambda: case.mdp)
+    sample = Sample.drawn(case.gymnasium, case.seed, None, lambda: reward.mdp)
     runner.run((check for check in environment.CHECKS if check.order < AFTER_SEARCH), sample)
     earned, length = np.mean([(e.rewards.sum(), len(e)) for e in sample.episodes], axis=0)
     runner.tell(f"Checked reset and step. Random play earns {earned:.4g} in {length:.4g} steps.")
@@ -52,7 +52,7 @@ def _stages(case: Case, result: AuditResult, runner: Runner) -> None:
     case.found = result.findings
     result.findings[:] = [with_reward_terms(case, each) for each in result.findings]
     runner.run([reward_terms], case)
-    sample = replace(sample.joined(episodes), model=lambda: reward.mdp)
+    sample = sample.joined(episodes)
     runner.run((check for check in environment.CHECKS if check.order >= AFTER_SEARCH), sample)
 
 

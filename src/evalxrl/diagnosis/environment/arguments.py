@@ -9,7 +9,7 @@ from gymnasium.wrappers import TransformAction
 
 from evalxrl.adapters.gym.driver import Driver
 from evalxrl.adapters.gym.guard import EnvironmentFaultError
-from evalxrl.core.finding import Finding, finding
+from evalxrl.core.finding import Finding, Severity, finding
 from evalxrl.core.spaces import ContinuousActions
 from evalxrl.diagnosis.environment.sample import Sample, environment_check, recorded
 
@@ -58,13 +58,14 @@ def action_type(sample: Sample) -> Finding | None:
             if (step := episode.again(Driver(environment)).parts_from(episode)) is None:
                 continue
             what = f"With the same seed and actions, the episodes differ from step {step}."
+            severity: Severity = "error"
         except EnvironmentFaultError as error:
-            what = str(error)
+            what, severity = str(error), "note"  # That is loud, so it explains no quiet failure.
         if sample.unrepeatable is not None:
             return None
         return finding(
             "action-type",
-            "error",
+            severity,
             f"step treats a NumPy integer differently from a Python int. {what} Learners and "
             "action_space.sample() give NumPy integers.",
             "Convert the action with int() at the top of step.",

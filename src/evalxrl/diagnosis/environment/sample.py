@@ -167,10 +167,13 @@ class Sample:
         return cls(environment, [again(run) for run in runs], environment.finite_mdp)
 
     def joined(self, runs: Sequence[RecordedEpisode]) -> "Sample":
-        if not runs:
-            return self
-        more = Sample.replayed(self.environment, runs).episodes
-        return replace(self, episodes=[*self.episodes, *more])
+        """What was measured on the first episodes, at some cost, is kept."""
+        more = Sample.replayed(self.environment, runs).episodes if runs else []
+        joined = replace(self, episodes=[*self.episodes, *more])
+        vars(joined).update(
+            {k: v for k, v in vars(self).items() if k in ("internals", "unrepeatable")}
+        )
+        return joined
 
     @cached_property
     def observations(self) -> np.ndarray:

@@ -36,7 +36,8 @@ def running_total(sample: Sample) -> Finding | None:
     steps = np.vstack(
         [np.hstack([e.observations[2:-1], encoded(space, e.actions[1:-1])]) for e in episodes]
     ).astype(float)
-    inputs = np.hstack([with_products(steps), np.abs(steps)])
+    moves = np.vstack([np.diff(each.observations[1:-1].astype(float), axis=0) for each in episodes])
+    inputs = np.hstack([with_products(steps), np.abs(steps), moves, np.abs(moves)])
     is_held_out = np.concatenate([[i % 3 == 2] * (len(e) - 2) for i, e in enumerate(episodes)])
     level, change = unexplained(inputs, np.column_stack([rewards, changes]), is_held_out)
     is_monotone = changes.min() >= 0 or changes.max() <= 0
@@ -51,7 +52,7 @@ def running_total(sample: Sample) -> Finding | None:
     )
     runs = recorded(sample.episodes)
     if level >= HIDDEN and (is_monotone or change < max(EXACT, min(level, 1) / 10)):
-        told += f", and the observation and action leave {min(level, 1):.0%} of it unexplained."
+        told += f", and the readings and action leave {min(level, 1):.0%} of it unexplained."
         return finding("cumulative-reward", "warning", told, step, runs, 1)
     # Only a note: the level of a reading may be the task, as that of a speed usually is.
     names, keeps = sample.environment.features.names, np.polyfit(rewards - changes, rewards, 1)[0]
