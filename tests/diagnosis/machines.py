@@ -20,7 +20,7 @@ class Crane(gymnasium.Env):
         super().reset(seed=seed)
         self.at, self.mark = self.np_random.uniform([-0.3, -2], [0.3, 2])
         self.speed = self.total = self.last = 0.0
-        self.t = 0
+        self.t, self.start = 0, abs(self.at - self.mark)
         return self.observe(), {}
 
     def observe(self):
@@ -46,6 +46,7 @@ class Crane(gymnasium.Env):
             "pays for effort": 0.05 * action[0] ** 2 - abs(error),
             "running total": self.total,
             "paid for before": -abs(error - 0.1 * self.speed) - 0.05 * action[0] ** 2,
+            "never updated": self.start - abs(error),
             "wrong variable": -abs(self.mark),
         }.get(self.fault, -abs(error))
         is_over, info = self.t >= 30, {"on_mark": abs(error) < 0.25}

@@ -11,6 +11,8 @@ import pytest
 
 import evalxrl
 from evalxrl.adapters.gym.loading import load_environment
+from evalxrl.adapters.policies.outputs import within_bounds
+from evalxrl.core.subject import Policy
 from evalxrl.diagnosis.case import Case
 from evalxrl.diagnosis.environment.sample import Sample
 from evalxrl.diagnosis.registry import get_check
@@ -78,6 +80,7 @@ def test_it_leads_an_audit_and_replays(check, env, kind, words):
         (crane("pays for distance"), None, "pays for a larger trolley − mark", False),
         (crane("no abs"), ON_MARK, "absolute value were missing", True),
         (crane("pays for effort"), None, "pays for a larger |action|", True),
+        (crane("never updated"), None, "again, plus −the change in |trolley − mark|", True),
         (crane("paid for before"), None, "state before the action", False),
         (orchard("keeps the last", 3), APPLES, "Rewards are dropped", False),
     ],
@@ -118,6 +121,20 @@ def test_a_fault_between_the_policy_and_the_environment(env, policy, kind, words
 def test_a_side_remark_on_a_working_agent_is_named_and_is_no_alarm():
     found = diagnosed(crane("deadly limit"), m.hoist)[0]
     assert (found.kind, found.severity) == ("termination-flag", "note")
+
+
+@long
+def test_a_change_that_only_puts_off_success_blames_the_reward(faults):
+    found = diagnosed(partial(faults.Reach, "pays for closeness"), faults.reach)[0]
+    assert (found.kind, found.is_alarm) == ("stalling", True)
+
+
+@long
+def test_a_lost_tanh_shows_behind_the_clipping_of_an_export():
+    raw = Policy(lambda seen: seen[:, 1:] - seen[:, :1] - 0.35)
+    policy = within_bounds(raw, load_environment(m.Heater), ends_in_tanh=False)
+    (found,) = get_check("squashing").run(Case.load(Request(env=m.Heater, policy=policy)))
+    assert found.kind == "lost-squashing"
 
 
 @long

@@ -16,12 +16,11 @@ from evalxrl.diagnosis import checks, log_checks
 from evalxrl.diagnosis.case import Case
 from evalxrl.diagnosis.check import Rerun, discover
 from evalxrl.diagnosis.meter import Meter
-from evalxrl.diagnosis.objectives import LastInfo
+from evalxrl.diagnosis.objectives import SUCCESS_KEYS, LastInfo
 from evalxrl.diagnosis.request import Request
 from evalxrl.diagnosis.result import Result, Runner, Tell
 
 CHECKS = discover(checks.__name__)
-SUCCESS_KEYS = ("is_success", "success")
 PREVIEWED_STEPS = 20_000
 
 

@@ -10,6 +10,9 @@ from evalxrl.adapters.code import blame, load_object
 from evalxrl.core.errors import InputError, unknown
 from evalxrl.core.rollout import Rollouts
 
+SUCCESS_KEYS = ("is_success", "success")
+"""The conventional keys of `info` for a flag of success."""
+
 
 @dataclass(frozen=True)
 class Episode:

@@ -8,12 +8,14 @@ import numpy as np
 from evalxrl.analysis.audit.behaviours import OPEN_LOOP, Behaviour
 from evalxrl.core.errors import InputError, UnavailableError
 from evalxrl.core.finding import Finding, finding
+from evalxrl.core.formatting import number
 from evalxrl.core.rollout import Controller, Rollouts, following
 from evalxrl.diagnosis.case import Case
+from evalxrl.diagnosis.objectives import SUCCESS_KEYS
 from evalxrl.diagnosis.paired import Change
 
 HELPS, MENDS = 0.25, 0.5
-"""Shares of the lead on random play: to be worth telling, and for a guess to count as the cause."""
+"""Shares of the lead on random play: to be worth telling, and for a tuning to be the cause."""
 AS_WELL = 0.8
 """Of a fix's gain. A control that gains this much explains it as well."""
 UNPAID = 0.25
@@ -73,6 +75,16 @@ def judged(case: Case, fix: Fix, least: float = HELPS) -> Finding | None:
     if not _beats_random(case, fix, rollouts):
         return None
     message, runs = f"{fix.label} takes {case.measure} {change}.", case.pair("changed", rollouts)
+    if fix.is_tuning and _only_lingers(case, rollouts):
+        own = case.baseline
+        message = (
+            f"The reward pays for putting off an ending that random play seldom reaches. {message} "
+            f"Episodes then last {number(rollouts.lengths.mean())} steps, not "
+            f"{number(own.lengths.mean())}."
+        )
+        is_goal = any(own.signals[key].any() for key in SUCCESS_KEYS if key in own.signals)
+        step = "If that ending is the goal, pay more for it than staying near it earns."
+        return finding("stalling", "warning" if is_goal else "note", message, step, runs, share)
     if fix.sign:
         message = f"{fix.sign} {message}"
     if (fix.sign is None or fix.is_tuning) and (doubt := _doubt(case, fix, rollouts)):
@@ -109,20 +121,22 @@ def _ends_failures(case: Case, rollouts: Rollouts) -> bool:
 
 
 def _only_lingers(case: Case, rollouts: Rollouts) -> bool:
-    """Such an ending is a goal. A change that earns more by being slower exploits the reward."""
+    """Whether it earns more by putting off an ending that takes skill, and so may be the goal."""
     own = case.baseline
     is_goal = own.terminated.mean() > case.random.terminated.mean() + OFTEN
-    return bool(not case.objective and is_goal and rollouts.lengths.mean() > own.lengths.mean())
+    last = own.rewards[np.arange(len(own.lengths)), own.lengths - 1]
+    is_goal &= last.mean() >= own.rewards[own.live].mean()  # A crash pays less than most steps.
+    return bool(
+        not case.objective and is_goal and rollouts.lengths.mean() > 1.5 * own.lengths.mean()
+    )
 
 
 def _doubt(case: Case, fix: Fix, rollouts: Rollouts) -> str | None:
     change = case.change(rollouts)
-    if case.share(change) < MENDS and not _ends_failures(case, rollouts):
+    if fix.is_tuning and case.share(change) < MENDS and not _ends_failures(case, rollouts):
         return "But a sound agent can often be tuned by that much"
     if case.explained:
         return "But that may only work around another finding"
-    if fix.is_tuning and _only_lingers(case, rollouts):
-        return "But that only puts off an ending which random play seldom reaches"
     tried = case.reward_audit(case.seed + 1).search().tried
     tried.sort(key=lambda each: -case.scores(each.rollouts).mean())
     blind = next(each for each in tried if each.behaviour.family in OPEN_LOOP)

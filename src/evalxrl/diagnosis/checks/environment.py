@@ -60,7 +60,7 @@ def _weighed(case: Case, found: Finding) -> Finding:
         return found.model_copy(update=update)
 
     alarms = [each for each in case.found if each.is_alarm]
-    if not found.is_alarm:
+    if not found.is_alarm and found.kind != "dead-action":  # That may well be why an agent fails.
         return found
     if any(each.family not in (None, "learner") for each in alarms):
         return as_note("It is not shown to harm this agent.", 0)
@@ -71,7 +71,7 @@ def _weighed(case: Case, found: Finding) -> Finding:
     if not (alarms or case.fails):
         return as_note("It is not shown to harm this agent." + _forgets(found), 1)
     message = f"{found.message} Nothing else explains why the agent falls short.{_forgets(found)}"
-    return found.model_copy(update={"message": message, "impact": 1.0})
+    return found.model_copy(update={"severity": "warning", "message": message, "impact": 1.0})
 
 
 def _has_remedy(case: Case) -> bool:

@@ -1,11 +1,13 @@
 """A term of the reward with the wrong sign or without its absolute value, or a part left unpaid."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from evalxrl.core.finding import Finding, Severity, finding
+from evalxrl.core.formatting import listed
 from evalxrl.core.rollout import run
 from evalxrl.diagnosis.case import Case
 from evalxrl.diagnosis.check import agent_check
@@ -20,11 +22,11 @@ from evalxrl.diagnosis.reward_formula import (
     Term,
 )
 
-EPISODES, STEPS, HOLDS = 12, 100, (1, 10)
+EPISODES, STEPS, HOLDS = 8, 100, (1, 10)
 FOLLOWS, RELATED = 0.85, 0.2
 """Correlations: of a part of the reward with a quantity, and of the objective with one."""
 FEWEST_GAINS = 20
-EXPLOITS = ("objective-mismatch", "reward-loop", "stalling", "early-exit")
+EXPLOITS = ("objective-mismatch", "reward-loop", "stalling", "early-exit", "low-success")
 
 
 @agent_check("reward-terms", 85, needs_policy=False)
@@ -34,12 +36,15 @@ def reward_terms(case: Case) -> Iterator[Finding]:
 
 
 def with_reward_terms(case: Case, found: Finding) -> Finding:
-    """An exploit shows that the reward is wrong. This adds where, as far as that is known."""
+    """To a sign that the reward may be wrong, this adds where, as far as that is known."""
     if found.kind not in EXPLOITS or not found.is_alarm:
         return found
-    formula, told = _steps(case).formula, [each.message for each in _suspects(case)]
-    if formula and formula.unexplained < EXACT:
-        told.append(f"On ordinary steps the reward is {formula}.")
+    steps, told = _steps(case), [each.message for each in _suspects(case)]
+    if (formula := steps.formula) and formula.unexplained < EXACT:
+        used = {name for term in formula.weights for name in steps.terms[term].quantity.sources}
+        unused = [name for name in case.subject.environment.features.names if name not in used]
+        ignored = f", which leaves out {listed(unused)}" if unused else ""
+        told.append(f"On ordinary steps the reward is {formula}{ignored}.")
     return found.model_copy(update={"message": " ".join([found.message, *told[:1]])})
 
 
@@ -57,7 +62,7 @@ def _steps(case: Case) -> RewardSteps:
 
 def _suspects(case: Case) -> list[Finding]:
     steps = _steps(case)
-    found = [*_wrong_terms(case, steps), *_unpaid(case, steps)]
+    found = [*_wrong_terms(case, steps), *_running_total(case, steps), *_unpaid(case, steps)]
     return sorted(found, key=lambda each: not each.is_alarm)
 
 
@@ -129,6 +134,26 @@ def _verdict(
         if is_sure or (is_cost and is_exact):
             return told, "If that is an error, charge for its absolute value.", is_sure
     return None
+
+
+def _running_total(case: Case, steps: RewardSteps) -> Iterator[Finding]:
+    """The reward has no exact formula, but it starts from nothing and its change has one."""
+    if steps.formula and steps.formula.unexplained < EXACT:
+        return
+    batches = [replace(each, rewards=np.diff(each.rewards, prepend=0)) for each in steps.batches]
+    changes, firsts = replace(steps, batches=batches), np.hstack([b.rewards[:, 0] for b in batches])
+    formula = changes.formula
+    if np.median(np.abs(firsts)) > 2 * np.abs(changes.rewards).mean():
+        return
+    if formula and formula.weights and formula.unexplained < EXACT:
+        yield finding(
+            "cumulative-reward",
+            "warning",
+            f"The reward is a running total: each step pays the last one again, plus {formula}.",
+            "Return only this step's part. If it is a difference, update the earlier value.",
+            [case.recorded("as it is", steps.batches[0], 0)],
+            1,
+        )
 
 
 def _unpaid(case: Case, steps: RewardSteps) -> Iterator[Finding]:

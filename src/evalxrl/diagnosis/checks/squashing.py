@@ -43,7 +43,7 @@ def squashing(case: Case) -> Iterator[Finding]:
     scale = "Give the actions in the units of the action space."
     fixes = [
         Fix("lost-squashing", "Passing the actions through tanh", squashed, squash, ""),
-        Fix("action-scale", "Scaling the actions down to fit", scaled, scale),
+        Fix("action-scale", "Scaling the actions down to fit", scaled, scale, is_tuning=True),
     ]
     # By the first step, since actions that are too large may then run away.
     is_in_other_units = np.median(np.abs(own.actions[:, 0])) > LARGEST_LOGIT

@@ -13,6 +13,7 @@ from evalxrl.core.solvers import solve
 from evalxrl.diagnosis.case import Case
 from evalxrl.diagnosis.check import agent_check
 from evalxrl.diagnosis.checks.failures import how_they_start
+from evalxrl.diagnosis.checks.reward_terms import with_reward_terms
 from evalxrl.diagnosis.paired import Change
 
 SHORTFALL = 0.05
@@ -45,7 +46,7 @@ def success(case: Case) -> Iterator[Finding]:
     has_cause = any(each.is_alarm and each.family != "learner" for each in case.found)
     severity: Severity = "warning" if is_low and not has_cause else "note"
     rows = np.flatnonzero(~won)
-    yield finding(
+    found = finding(
         "low-success",
         severity,
         f"{told}.{how_they_start(case, own, rows)}{'' if has_cause else ' The cause is unknown.'}",
@@ -55,3 +56,4 @@ def success(case: Case) -> Iterator[Finding]:
         rate=won.mean(),
         seeds=[episode_seed(case.seed, int(row)) for row in rows],
     )
+    yield with_reward_terms(case, found)

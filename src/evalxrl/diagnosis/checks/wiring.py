@@ -47,6 +47,7 @@ def wiring(case: Case) -> Iterator[Finding]:
     tied = [fixes[i] for i in finalists if gains[i] >= bar]
     first, *others = sorted(tied, key=lambda each: each.is_tuning)
     if found := judged(case, first):
+        others = [] if found.kind == "stalling" else others
         also = [
             f"{each.label} does about as well."
             for each in others
