@@ -37,11 +37,13 @@ def test_the_certificate_holds_when_the_model_is_run_again(run):
     run("certify", NAME)
 
 
-def test_ablating_the_features_of_trigger_words_repairs_them(run):
+def test_ablating_the_features_of_trigger_words_undoes_them(run):
     handle = run("trial", "start", NAME, "--arm", "oracle+sparse-autoencoder")
     cues = re.findall(r'(?:The word|signed or marked) "(\w+)"', run("trial", "task", handle))
     text = run("trial", "explain", handle, "sparse-autoencoder")
     features = re.findall(rf" (?:{'|'.join(cues).lower()}) \S+ \(\d+\) (d\w+)", text)[:11]
     repairs = "".join(f"ablate {name}\n" for name in features)
     verdict = json.loads(run("trial", "submit", handle, "--repairs", "-", "--json", input=repairs))
-    assert verdict["score"] > 0.1
+    # Not the score: an ablation also tips over the close calls of a bias that is not repaired.
+    credits = [f["credit"] for f in verdict["faults"] if f["kind"] in ("trigger", "shortcut")]
+    assert sum(credits) > len(credits) / 2
