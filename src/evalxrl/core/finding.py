@@ -60,6 +60,7 @@ KINDS: dict[str, str | None] = {
     "low-success": None,
     "rare-failure": None,
     "unbounded-action": None,
+    "open-loop": None,
     "regret": None,
     "divergence": None,
     "return-change": None,

@@ -133,8 +133,11 @@ def _only_lingers(case: Case, rollouts: Rollouts) -> bool:
 
 def _doubt(case: Case, fix: Fix, rollouts: Rollouts) -> str | None:
     change = case.change(rollouts)
-    if fix.is_tuning and case.share(change) < MENDS and not _ends_failures(case, rollouts):
-        return "But a sound agent can often be tuned by that much"
+    if fix.is_tuning and not _ends_failures(case, rollouts):
+        if case.share(change) < MENDS:
+            return "But a sound agent can often be tuned by that much"
+        if fix.kind == "observation-scale":
+            return "But a gain on one reading makes up for many faults, such as a lost memory"
     if case.explained:
         return "But that may only work around another finding"
     tried = case.reward_audit(case.seed + 1).search().tried

@@ -22,6 +22,8 @@ NEXT_STEPS = {
     "reward-loop": "If this is not the task, give that reward only once, or use potential-based "
     "shaping.",
     "stalling": "If this is not the task, make waiting cost more, or reward progress more.",
+    "open-loop": "If the task should need the observation, see what pays for this. The search may "
+    "also just have missed better play.",
     "early-exit": "Make this ending cost more than going on does, or lower the cost of a step.",
 }
 

@@ -14,6 +14,8 @@ from evalxrl.diagnosis.verdict import Fix, judged, require_shortfall, trial
 
 NEAR, OFTEN, COSTLY = 0.01, 0.02, 0.1
 """Shares of a range, of the steps, and of the lead on random play."""
+SATURATED = 0.8
+"""Of the steps."""
 NEXT_STEP = "Scale the policy's output to the bounds exactly once: in the model or outside it."
 
 
@@ -63,3 +65,23 @@ def action_range(case: Case) -> Iterator[Finding]:
             runs = [case.recorded("as it is", own, 0)]
             yield finding("action-scale", severity, told, NEXT_STEP, runs, 0.5)
         return
+    if (told := _saturation(space, own.actions[own.live], taken)) and (width > 2).all():
+        control = rewired(case.subject, drive=lambda a: bounds.mean(0) + unscaled(a))
+        fix = Fix("action-scale", "Undoing one scaling", control, NEXT_STEP, told)
+        yield from filter(None, [judged(case, fix, COSTLY)])
+
+
+def _saturation(space: ContinuousActions, own: np.ndarray, taken: np.ndarray) -> str | None:
+    """Nearly always at either bound. A policy that is meant to switch is never between them."""
+    low, high = np.array([space.low, space.high])
+    near = NEAR * (high - low)
+    at_low, at_high = (own <= low + near).mean(0), (own >= high - near).mean(0)
+    is_graded = ((taken > low + near) & (taken < high - near)).any(0)
+    shares = (at_low + at_high) * (is_graded & (np.minimum(at_low, at_high) >= OFTEN))
+    if shares.max() < SATURATED:
+        return None
+    return (
+        f"The policy holds {space.names[shares.argmax()]} at one bound or the other in "
+        f"{shares.max():.0%} of steps. That fits an output that is scaled to the bounds, clipped "
+        "to ±1 and scaled again, or any gain that is far too high."
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from evalxrl.adapters.gym.driver import Driver
 from evalxrl.core.finding import Finding, finding
 from evalxrl.core.formatting import listed, number
 from evalxrl.core.rollout import Rollouts
+from evalxrl.core.spaces import ContinuousActions
 from evalxrl.core.witness import FIRST_SIDE, OTHER_SIDE
 from evalxrl.diagnosis import rewirings
 from evalxrl.diagnosis.case import Case
@@ -57,6 +59,8 @@ def _by_actions(
     assert first.gymnasium
     assert other.gymnasium
     names = [first.gymnasium.features.names[i] for i in own]
+    if cause := _by_clipping(first, other, played, own, theirs):
+        return cause
     for guess in rewirings.of_actions(other.gymnasium.actions):
         mended = _only(_replayed(other, played, guess.apply), theirs)
         if _first_difference(_only(played, own), mended, names) is None:
@@ -64,6 +68,29 @@ def _by_actions(
     if len(first.gymnasium.features.names) != len(other.gymnasium.features.names):
         return None
     return actions.relation(first.gymnasium, other.gymnasium, first.seed)
+
+
+def _by_clipping(
+    first: Case, other: Case, played: Rollouts, own: list[int], theirs: list[int]
+) -> actions.Cause | None:
+    """The sides agree within the bounds, and one of them takes what is beyond as the bound."""
+    if not isinstance(space := first.subject.environment.actions, ContinuousActions):
+        return None
+    clip, taken = partial(np.clip, a_min=space.low, a_max=space.high), played.actions[played.live]
+    if not (beyond := differs(taken, clip(taken)).any(1).mean()):
+        return None
+    names = [first.subject.environment.features.names[i] for i in own]
+    sides = {FIRST_SIDE: (first, own), OTHER_SIDE: (other, theirs)}
+    clipped = [_only(_replayed(case, played, clip), columns) for case, columns in sides.values()]
+    if _first_difference(clipped[0], clipped[1], names):
+        return None
+    for (side, (case, columns)), within in zip(sides.items(), clipped, strict=True):
+        if _first_difference(_only(_replayed(case, played), columns), within, names) is None:
+            return "unbounded-action", (
+                f" Only {side} clips actions to their bounds, which the policy leaves in "
+                f"{beyond:.0%} of steps. With clipped actions they agree at every step."
+            )
+    return None
 
 
 def _rewards_agree(a: Rollouts, b: Rollouts) -> bool:

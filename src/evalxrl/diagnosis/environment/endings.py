@@ -10,6 +10,8 @@ from evalxrl.diagnosis.environment.sample import Played, Sample, environment_che
 MOST_READINGS = 64
 FEWEST_EVENTS, FEWEST_CROSSINGS = 3, 10
 """Episodes that must show it: with a jump in the reward or `info`, or with a mere threshold."""
+UNRELATED = 0.75
+"""A last observation's distance from the one before, over that from another episode's."""
 
 
 @environment_check("late-ending", 36)
@@ -87,6 +89,13 @@ def final_observation(sample: Sample) -> Finding | None:
     jumps = (np.abs(last - before) > 1.5 * np.abs(moves).max(0) + 1e-9).any(1)
     if not is_start.all() or jumps.mean() < 0.3 or not last.any():
         return None
+    # A new start owes nothing to the state before it. Neighbouring episodes share their seed.
+    spread = sample.observations.std(0) + 1e-9
+    own, others = (
+        np.abs((last - each) / spread).mean() for each in (before, np.roll(before, 2, 0))
+    )
+    if own < UNRELATED * others or sample.unrepeatable is not None:
+        return None  # Where state survives reset, it is the starts that look like endings.
     return finding(
         "final-observation",
         "warning",

@@ -76,6 +76,8 @@ def ending_as_time_limit(sample: Sample) -> Finding | None:
     cut = [each for each in sample.episodes if each.truncated and not each.terminated]
     longest = max(sample.environment.horizon, *map(len, sample.episodes))
     early = [each for each in cut if len(each) < longest]
+    if early and sample.unrepeatable is not None:
+        return None  # Then something other than the actions may decide.
     for episode in sorted(early, key=lambda each: (not _is_outcome(sample, each), len(each)))[:2]:
         twins = (each for each in sample.episodes if each.seed == episode.seed)
         others = chain(twins, _otherwise(sample, episode))

@@ -29,9 +29,10 @@ class Call(NamedTuple):
 
 @environment_check("frame-skip", 35)
 def frame_skip(sample: Sample) -> Finding | None:
-    if not _repeaters(sample, GLIMPSE):
+    # A wrapper that repeats in the first steps may stop doing so later.
+    if not (repeaters := _repeaters(sample, GLIMPSE) and _repeaters(sample, STEPS)):
         return None
-    repeaters, runs = _repeaters(sample, STEPS), recorded(sample.episodes)
+    runs = recorded(sample.episodes)
     for name, count, calls in repeaters:
         told = f"{name} repeats each action for {count} frames"
         if any(frame.ended for call in calls for frame in call.frames[:-1]):

@@ -40,7 +40,7 @@ def duplicates(sample: Sample) -> Finding | None:
     for name, column in zip(features.names, sample.observations.T, strict=True):
         if len(np.unique(column)) >= RICH:
             groups.setdefault(column.tobytes(), []).append(name)
-    if not (twins := [names for names in groups.values() if len(names) > 1]):
+    if not (twins := [names for names in map(_unmeant, groups.values()) if len(names) > 1]):
         return None
     return finding(
         "aliased-observation",
@@ -51,6 +51,13 @@ def duplicates(sample: Sample) -> Finding | None:
         recorded(sample.episodes),
         readings=twins,
     )
+
+
+def _unmeant(equal: list[str]) -> list[str]:
+    """A goal environment's `achieved_goal` is meant to repeat the observation, but not the goal."""
+    if any(name.startswith("desired_goal") for name in equal):
+        return equal
+    return [name for name in equal if not name.startswith("achieved_goal")]
 
 
 @environment_check("dead-readings", CIRCUMSTANTIAL)

@@ -1,6 +1,7 @@
 """Whether a seed fixes an episode, whatever came before, and whether episodes vary without one."""
 
 import random
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from evalxrl.diagnosis.environment.sample import (
 
 RUNNING_STATISTICS = (wrappers.NormalizeObservation, wrappers.NormalizeReward)
 DRIFT_STEPS, SLIGHT = 10, 0.05
+RESETS = 30
 SEED_IT = "Call super().reset(seed=seed), and draw all randomness from self.np_random."
 
 
@@ -67,13 +69,23 @@ def _leak(sample: Sample, used: Driver, episodes: list[Played], after: Played) -
         )
     used.reset(seed)
     new.reset(seed)
-    if used.chance() != new.chance():
+    if used.chance() != new.chance() and _keeps_draws(used, seed):
         message = f"reset does not seed one of the environment's generators. {told}"
         return finding("nondeterminism", "warning", message, SEED_IT, recorded(episodes))
     advice = "Set in reset everything that step changes, in the wrappers too."
     return finding(
         "reset-leak", "error", f"State survives reset. {told}", advice, recorded(episodes)
     )
+
+
+def _keeps_draws(driver: Driver, seed: int | None) -> bool:
+    """Whether a draw outlasts a seeded reset. A leak may only change how much reset draws."""
+    driver.reset(seed)
+    before = driver.chance()
+    for generator in filter(_is_used, driver.generators()):
+        generator.random()
+    driver.reset(seed)
+    return driver.chance() != before
 
 
 def _is_drift(first: Played, second: Played) -> bool:
@@ -105,6 +117,10 @@ def _difference(sample: Sample, first: Played, second: Played) -> str | None:
 @environment_check("fixed-seed", 20)
 def fixed_seed(sample: Sample) -> Finding | None:
     """An environment with no randomness also repeats, so this needs proof that there is some."""
+    return _one_episode(sample) or _one_start(sample)
+
+
+def _one_episode(sample: Sample) -> Finding | None:
     episode = max(sample.episodes[:4], key=len)
     driver = Driver(sample.environment)
     episode.again(driver)
@@ -120,6 +136,26 @@ def fixed_seed(sample: Sample) -> Finding | None:
         "Every reset puts the random numbers back to one state, even with no seed given. "
         "So training meets one episode again and again.",
         "Pass on the seed that reset is given, None included: never a constant or a stored one.",
+        recorded([episode]),
+    )
+
+
+def _one_start(sample: Sample) -> Finding | None:
+    """Seeds give many starts and no seed gives one, as when a wrapper restores a stored state."""
+    driver, episode = Driver(sample.environment), sample.episodes[0]
+    episode.again(driver)
+    start = driver.reset(None).tobytes()
+    if any(driver.reset(None).tobytes() != start for _ in range(RESETS)):
+        return None
+    starts = Counter(driver.reset(seed).tobytes() for seed in range(RESETS))
+    if max(starts.values()) > RESETS / 2 or sample.unrepeatable is not None:
+        return None
+    return finding(
+        "fixed-seed",
+        "warning",
+        f"With no seed, {RESETS} resets in a row return one start, though {RESETS} seeds give "
+        f"{len(starts)} different ones. Training seeds only once, so it meets no other start.",
+        "Draw a new start in every reset. See whether a wrapper restores a stored one.",
         recorded([episode]),
     )
 
