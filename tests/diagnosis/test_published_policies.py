@@ -22,16 +22,16 @@ PUBLISHED = [  # folder, environment, published mean and deviation, findings wit
 ]
 
 
-OTHERS = {
-    "ars-CartPole-v1": "CartPole-v1",
-    "qrdqn-CartPole-v1": "CartPole-v1",
-    "tqc-Pendulum-v1": "Pendulum-v1",
-    "ppo-BipedalWalker-v3": "BipedalWalker-v3",
-    "ppo-LunarLanderContinuous-v2": "LunarLanderContinuous-v3",
-    "ppo-Swimmer-v3": "Swimmer-v4",
-    "ppo-Walker2d-v3": "Walker2d-v4",
-    "trpo-Hopper-v3": "Hopper-v4",
-}
+OTHERS = [  # folder, environment, mean and deviation in the zoo's benchmark.md
+    ("ars-CartPole-v1", "CartPole-v1", (500, 0)),
+    ("qrdqn-CartPole-v1", "CartPole-v1", (500, 0)),
+    ("tqc-Pendulum-v1", "Pendulum-v1", (-151, 88)),  # Published for Pendulum-v0.
+    ("ppo-BipedalWalker-v3", "BipedalWalker-v3", (213, 129)),
+    ("ppo-LunarLanderContinuous-v2", "LunarLanderContinuous-v3", (271, 32)),
+    ("ppo-Swimmer-v3", "Swimmer-v4", None),  # It earns 269 here, and 282 ± 10 on Swimmer-v3.
+    ("ppo-Walker2d-v3", "Walker2d-v4", (3479, 822)),
+    ("trpo-Hopper-v3", "Hopper-v4", (3618, 357)),
+]
 
 
 def files(name):
@@ -42,10 +42,13 @@ def files(name):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", OTHERS)
-def test_no_alarm_on_the_other_policies_from_the_zoo(name):
+@pytest.mark.parametrize(("name", "env", "published"), OTHERS)
+def test_no_alarm_on_the_other_policies_from_the_zoo(name, env, published):
     policy, normalizer = files(name)
-    report = evalxrl.diagnose(OTHERS[name], policy, normalizer=normalizer, steps=10_000)
+    report = evalxrl.diagnose(env, policy, normalizer=normalizer, steps=10_000)
+    if published:
+        mean, deviation = published
+        assert abs(report.mean_return - mean) <= 3 * deviation / 20**0.5
     assert not [each for each in report.findings if each.is_alarm]
 
 
