@@ -71,7 +71,10 @@ def _against_best(case: Case, tried: list[Evaluation]) -> Finding | None:
     earned = Change.of(own.returns(), rollouts.returns())
     discounted = Change.of(own.returns(discount), rollouts.returns(discount))
     message = f"{best.label[0].upper()}{best.label[1:]} takes {case.measure} {change}"
-    if earned.high <= 0 or max(earned.gain, discounted.gain) <= 0 or is_unpaid(case, rollouts):
+    # A cost that every episode pays in the end still teaches a learner to put it off.
+    pays_later = np.allclose(own.returns(), rollouts.returns()) and discounted.low > 0
+    is_unfavoured = earned.high <= 0 or max(earned.gain, discounted.gain) <= 0
+    if not pays_later and (is_unfavoured or is_unpaid(case, rollouts)):
         favours = "hardly favours" if earned.gain > 0 else "does not favour"
         message += f", yet the reward {favours} it: the return goes {earned}."
         return _against_reward(case, best, rollouts, message)
