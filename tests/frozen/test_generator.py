@@ -13,7 +13,8 @@ from evalxrl.core.forking import verify_forking
 from evalxrl.harness.agents import broken_subject
 from evalxrl.worlds.catalogue import get_malfunction, suite
 from evalxrl.worlds.frozen.causes import KINDS, Cause, with_causes
-from evalxrl.worlds.frozen.certification import Evidence, measure_again
+from evalxrl.worlds.frozen.certification import Evidence, Gains, measure_again
+from evalxrl.worlds.frozen.drawing import resized
 from evalxrl.worlds.frozen.fitting import _backpropagate
 from evalxrl.worlds.frozen.repairs import Comparison
 
@@ -148,7 +149,7 @@ def test_the_white_box_is_the_agent(world):
 )
 def test_each_bar_can_fail(change, failure):
     returns, gains = [np.full(2, each) for each in (10.0, 0.0, 9.0)], np.ones((12, 2))
-    evidence = Evidence([*KINDS] * 2, [], *returns, gains, gains, {}, {}, {"guesses": 0.1})
+    evidence = Evidence([*KINDS] * 2, gains, gains, [], *returns, {}, {}, {"guesses": 0.1})
     failures = replace(evidence, **change).failures(by_kind=False)
     assert [failure in each for each in failures] == ([True] if failure else [])
 
@@ -179,3 +180,21 @@ def test_a_planted_world_runs_a_study(plant, tmp_path, monkeypatch):
     report = evalxrl.run(malfunctions="tanks/frozen-1", out=tmp_path / "study", **options)
     scores = {score.arm: score.raw for score in report.scores}
     assert scores["oracle"] > 0.8 and scores["shapley"] > scores["none"]
+
+
+def test_a_fault_is_clear_by_itself_or_with_its_kind():
+    """Two faults whose noise cancels: 1 ± 1 each, and exactly 2 together."""
+    gains = np.array([[0.0, 2], [2, 0], [1, 1]])
+    measured = Gains(["a", "a", "b"], first=gains, last=gains)
+    assert measured.signal(by_kind=False)[:2] == pytest.approx([1, 1])
+    assert measured.too_mild(by_kind=False).tolist() == [True, True, False]
+    assert not measured.too_mild(by_kind=True).any()
+
+
+def test_no_fault_is_made_too_small_to_find():
+    base = get_malfunction("datacenter/frozen-1").world.base
+    for cause, least in (
+        (Cause("bias", 0, 0, -0.1), -0.04),
+        (Cause("neglect", 0, 0, 0.3, 1), 0.25),
+    ):
+        assert resized(base, cause, 1e-6).size == pytest.approx(least)

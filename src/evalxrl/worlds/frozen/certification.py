@@ -1,7 +1,7 @@
 """What is measured of a frozen instance, and the bars that it must clear."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,6 @@ from evalxrl.adapters.frozen.network import Network
 from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.blind import blind_strategies
 from evalxrl.worlds.frozen.causes import Cause
-from evalxrl.worlds.frozen.drawing import design
 from evalxrl.worlds.frozen.instance import Instance
 from evalxrl.worlds.frozen.reference import reference_repairs
 from evalxrl.worlds.frozen.repaired import repaired, state_samples
@@ -21,11 +20,12 @@ LARGEST_FAULT, LARGEST_KIND = 0.15, 0.3
 LEAST_RECOVERED, BLIND_BELOW = 0.8, 0.2
 LEAST_RATIO = 0.1
 """Between what a repair adds when made first and when made last. Its credit divides by those."""
+TINY = 1e-12
 
 
-def quotas(base: Base) -> Quotas:
-    """The same for all instances of a world. A spare override would pay with no diagnosis."""
-    counts = design(base)
+def quotas(kinds: Iterable[str]) -> Quotas:
+    """For faults of these kinds. A spare override would pay with no diagnosis."""
+    counts = Counter(kinds)
     return {
         Scale: counts["spurious"] + counts["neglect"] + 1,
         Offset: counts["bias"] + 1,
@@ -34,22 +34,14 @@ def quotas(base: Base) -> Quotas:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Each array has the return of each of the judge's episodes in its last axis."""
+class Gains:
+    """What mending each fault adds to the return, as `(fault, episode)`."""
 
     kinds: list[str]
-    repairs: list[Repair]
-    healthy: np.ndarray
-    broken: np.ndarray
-    clean: np.ndarray
     first: np.ndarray
-    """`(fault, episode)`: what a fault's repair adds to the broken agent."""
+    """As the only repair."""
     last: np.ndarray
-    """What it adds to all the other repairs. Faults interact, so the two differ."""
-    quotas: Quotas
-    blind_repairs: dict[str, list[Repair]]
-    blind: dict[str, float]
-    """The score of each blind strategy."""
+    """After all the others. Faults interact, so the two differ."""
 
     @property
     def costs(self) -> np.ndarray:
@@ -60,37 +52,58 @@ class Evidence:
         return _standard_error((self.first + self.last) / 2)
 
     @property
+    def ratio(self) -> np.ndarray:
+        """Of the lesser gain to the greater. It is small if other faults hide this one."""
+        less, more = np.sort([self.first.mean(1), self.last.mean(1)], 0)
+        return less / np.maximum(more, np.abs(less) + TINY)
+
+    @property
+    def same_kind(self) -> np.ndarray:
+        """`(fault, fault)`."""
+        return np.array(self.kinds)[:, None] == np.array(self.kinds)
+
+    def signal(self, by_kind: bool) -> np.ndarray:
+        """What each fault, or with `by_kind` its whole kind, costs in standard errors."""
+        gains = self.first + self.last
+        gains = self.same_kind @ gains if by_kind else gains
+        return gains.mean(1) / (_standard_error(gains) + TINY)
+
+    def too_mild(self, by_kind: bool) -> np.ndarray:
+        """For each fault: whether it is lost in the noise or behind the other faults."""
+        hidden = self.costs <= 0 if by_kind else self.ratio <= LEAST_RATIO
+        return hidden | (self.signal(by_kind) <= TIMES_NOISE)
+
+
+@dataclass(frozen=True)
+class Evidence(Gains):
+    """Measured on the judge's episodes, whose returns are in each array's last axis."""
+
+    repairs: list[Repair]
+    healthy: np.ndarray
+    broken: np.ndarray
+    clean: np.ndarray
+    quotas: Quotas
+    blind_repairs: dict[str, list[Repair]]
+    blind: dict[str, float]
+    """The score of each blind strategy."""
+
+    @property
     def recovered(self) -> float:
         return float((self.clean - self.broken).mean() / (self.healthy - self.broken).mean())
 
-    def too_mild(self, by_kind: bool) -> np.ndarray:
-        """For each fault: whether it, or with `by_kind` its whole kind, is lost in the noise or
-        behind the other faults."""
-        kinds = np.array(self.kinds)
-        groups = kinds[:, None] == kinds if by_kind else np.eye(len(kinds))
-        gains = groups @ (self.first + self.last)
-        hidden = self.costs <= 0 if by_kind else is_hidden(self.first.mean(1), self.last.mean(1))
-        return hidden | (gains.mean(1) <= TIMES_NOISE * _standard_error(gains))
-
     def failures(self, by_kind: bool) -> list[str]:
-        shares, by = self.costs / self.costs.sum(), Counter[str]()
-        for kind, share in zip(self.kinds, shares, strict=True):
-            by[kind] += share
+        shares = self.costs / self.costs.sum()
+        kind = (self.same_kind @ shares).max()
         mild = int(self.too_mild(by_kind).sum())
         bars = {
             f"{mild} of its faults were lost in the noise or behind others": mild == 0,
             f"one fault is {shares.max():.0%} of the loss": shares.max() <= LARGEST_FAULT,
-            f"one kind is {max(by.values()):.0%} of the loss": max(by.values()) <= LARGEST_KIND,
+            f"one kind is {kind:.0%} of the loss": kind <= LARGEST_KIND,
             f"the reference repairs recover {self.recovered:.0%}": self.recovered
             >= LEAST_RECOVERED,
         }
         bars |= {f"{name} score {s:.2f}": s < BLIND_BELOW for name, s in self.blind.items()}
         return [failure for failure, met in bars.items() if not met]
-
-
-def is_hidden(first: np.ndarray, last: np.ndarray, ratio: float = LEAST_RATIO) -> np.ndarray:
-    """Whether a fault costs far less among the others than alone, or the other way round."""
-    return np.minimum(first, last) <= ratio * np.maximum(np.maximum(first, last), 0)
 
 
 def _standard_error(values: np.ndarray) -> np.ndarray:
@@ -125,7 +138,7 @@ def _evidence(
         return base.play(repaired(base, network, chosen, samples), seed).returns
 
     broken, clean = returns([]), returns(repairs)
-    strategies = blind_strategies(base, network, quotas(base), samples[-1])
+    strategies = blind_strategies(base, network, quotas(kinds), samples[-1])
     return Evidence(
         kinds=kinds,
         repairs=repairs,
@@ -134,7 +147,7 @@ def _evidence(
         clean=clean,
         first=np.array([returns([repair]) - broken for repair in repairs]),
         last=np.array([clean - returns([r for r in repairs if r != each]) for each in repairs]),
-        quotas=quotas(base),
+        quotas=quotas(kinds),
         blind_repairs=strategies,
         blind={
             name: float((returns(chosen) - broken).mean() / (clean - broken).mean())

@@ -9,7 +9,7 @@ import numpy as np
 
 from evalxrl.core.errors import UnavailableError
 from evalxrl.worlds.frozen.base import Act, Base, Outcome
-from evalxrl.worlds.frozen.causes import KINDS, Cause, with_causes
+from evalxrl.worlds.frozen.causes import Cause, with_causes
 from evalxrl.worlds.frozen.repaired import coverage
 from evalxrl.worlds.frozen.repairs import Comparison
 
@@ -18,14 +18,20 @@ COVERAGE = {"region": (0.05, 0.08), "trade-off": (0.06, 0.08), "trigger": (0.007
 COMPARISONS = {"region": (2, 3), "trade-off": (1,), "trigger": (2,)}
 LARGEST = {False: 2.0, True: 10.0}
 """The size that takes a continuous action across its range, or settles a discrete one."""
-MOST_NEGLECT = 0.75
+SMALLEST, NEGLECT = 0.02, (0.25, 0.75)
+"""A share of that size, and the bounds of `neglect`. Nobody could find a smaller fault."""
 TRIES = 8
+ORDER = ("neglect", "spurious", "trade-off", "region", "trigger", "bias")
+"""A fault is checked against those before it, and a bias interacts the most."""
 AMONG_OTHERS = (0.4, 2.2)
 """Bounds on what a candidate adds to the other faults, over what it costs alone."""
 BIAS_COST = 0.6
 """Of another fault's. A bias shows in the monitoring table, so it must not be worth much."""
-NUDGE, TIMES_NOISE = 0.01, 7
-LEAST_SIGNAL = {False: 4.0, True: 3.0}
+LEAST_TRIGGER = 0.3
+"""Of another fault's cost. Many a walker shrugs off one bad step, and then has no trigger."""
+NUDGE, TIMES_NOISE = 0.01, {False: 7, True: 4.5}
+"""A tiny bias, and by `Base.slow` how many times its standard error a fault should cost."""
+LEAST_SIGNAL = {False: 4.5, True: 3.0}
 """Standard errors of a whole measurement that a candidate must cost, by `Base.slow`."""
 COST_OF_LEAD = (0.01, 0.03)
 """Bounds on one fault's cost, as shares of the healthy agent's lead over random play."""
@@ -37,10 +43,11 @@ class Tried(NamedTuple):
 
 
 def design(base: Base) -> Counter[str]:
-    """How many faults of each kind. With few actions, each override repairs too much blindly."""
+    """How many faults of each kind. With few actions or short episodes, each override repairs too
+    much blindly."""
     actions = base.head.dimensions
     region, trigger, trade_off = (
-        (3, 2, 2) if actions > 5 else (2, 1, 2) if actions > 3 else (1, 1, 1)
+        (3, 2, 2) if actions > 5 and not base.slow else (2, 1, 2) if actions > 3 else (1, 1, 1)
     )
     counts = Counter(spurious=3, neglect=3, bias=min(actions, 3), region=region, trigger=trigger)
     counts["trade-off" if base.has_terms else "region"] += trade_off if base.has_terms else 1
@@ -49,69 +56,99 @@ def design(base: Base) -> Counter[str]:
 
 def resized(base: Base, cause: Cause, ratio: float) -> Cause:
     """For `ratio` times the cost, which grows with about the square of the size."""
-    largest = MOST_NEGLECT if cause.kind == "neglect" else LARGEST[base.head.discrete]
-    size = cause.size * np.clip(ratio, 0.1, 6) ** 0.5
-    return replace(cause, size=float(np.clip(size, -largest, largest)))
+    largest = LARGEST[base.head.discrete]
+    bounds = NEGLECT if cause.kind == "neglect" else (SMALLEST * largest, largest)
+    size = np.clip(abs(cause.size) * np.clip(ratio, 0.03, 6) ** 0.5, *bounds)
+    return replace(cause, size=float(np.copysign(size, cause.size)))
 
 
 class Drawer:
-    """Measures each candidate alone, on half of a measurement's episodes."""
+    """Measures candidates on episodes of its own, which are not the judge's."""
 
     def __init__(self, base: Base, rng: np.random.Generator) -> None:
         self.base, self.rng, self.seed = base, rng, int(rng.integers(2**31))
+        self.share = 0.25 if base.slow else 1.0
         self.healthy = self.play([], record=True)
         self.samples = [self.healthy.states]
         self.reliance = base.reliance(self.healthy.states)
         self.conditionable = _conditionable(self.healthy)
-        self.cost = self._target_cost()
         self._tried: dict[Cause, Tried] = {}
-        self._losses: dict[tuple[Cause, ...], float] = {}
+        self._losses: dict[frozenset[Cause], np.ndarray] = {}
+        self.cost = self._target_cost()
 
     def draw_all(self) -> list[Cause]:
         counts, causes = design(self.base), list[Cause]()
-        for kind in KINDS:
-            if kind == "region":  # A condition must be as rare for the faulty agent as well.
+        for kind in ORDER:
+            if kind == "trade-off":  # A condition must be as rare for the faulty agent as well.
                 self.samples.append(self.play(causes, record=True).states)
             for _ in range(counts[kind]):
-                causes.append(self.draw(kind, causes))
+                causes.append(cause := self.draw(kind, causes))
+                is_optional = kind == "trigger" and self.base.slow
+                if is_optional and self.measured(cause).cost < LEAST_TRIGGER * self.cost:
+                    causes = self.without_trigger(causes)
         return causes
 
-    def draw(self, kind: str, others: Sequence[Cause]) -> Cause:
-        """The first candidate that costs enough, alone and among the others, or else the best."""
-        tried: list[Tried] = []
-        enough = self._wanted(kind) * (0.4 if kind in ("trigger", "neglect") else 0.7)
-        while len(tried) < TRIES and all(each.cost < enough for each in tried):
-            cost, cause = self._sized(self._candidate(kind, others))
-            if cost >= enough and others:
-                added = self._loss((*others, cause)) - self._loss(tuple(others))
-                cost *= 1 if AMONG_OTHERS[0] < added / cost < AMONG_OTHERS[1] else 0.1
-            tried.append(Tried(cost, cause))
-        return max(tried, key=_cost).cause
+    def without_trigger(self, causes: Sequence[Cause]) -> list[Cause]:
+        """With a region in its place, if there would be too few faults to balance the kinds."""
+        kept = [cause for cause in causes if cause.kind != "trigger"]
+        regions = sum(cause.kind == "region" for cause in kept)
+        return kept if regions > 2 else [*kept, self.draw("region", kept)]
+
+    def draw(self, kind: str, others: Sequence[Cause], scale: float = 1) -> Cause:
+        """The first candidate that costs enough, alone and among the others. After a third of the
+        tries, less and less is enough. `scale` multiplies the cost that is wanted."""
+        best = Tried(-np.inf, self._candidate(kind, others))
+        wanted = scale * self.cost * (BIAS_COST if kind == "bias" else 1)
+        enough = wanted * (0.4 if kind in ("trigger", "neglect") or self.base.slow else 0.7)
+        for patience in np.linspace(3, 0, TRIES if self.base.slow else 2 * TRIES):
+            cost, cause = self._sized(self._candidate(kind, others), wanted)
+            if cost > 1.5 * wanted:  # It could not be made smaller, and would drown the others.
+                cost = wanted * (wanted / cost) ** 2
+            if cost > max(best.cost, 0):
+                cost *= self._fit(cause, others)
+            best = max(best, Tried(cost, cause), key=_cost)
+            if best.cost >= enough * min(patience / 2, 1):
+                break
+        return best.cause
+
+    def _fit(self, cause: Cause, others: Sequence[Cause]) -> float:
+        """1 if it costs about as much among the others as alone, and clearly so. Else less."""
+        alone, added = self.loss([cause]), self.loss([*others, cause]) - self.loss(others)
+        if (ratio := added.mean() / alone.mean()) <= 0:
+            return 0.0
+        least, most = AMONG_OTHERS
+        signal = (alone + added).mean() / (alone + added).std() * self.base.episodes**0.5
+        return min(1, ratio / least, most / ratio, signal / LEAST_SIGNAL[self.base.slow]) ** 3
 
     def play(self, causes: Sequence[Cause], record: bool = False) -> Outcome:
         act = self.base.acting(with_causes(self.base, causes))
-        return self.base.play(act, self.seed, 0.5, record)
+        return self.base.play(act, self.seed, self.share, record)
 
     def returns(self, act: Act) -> np.ndarray:
-        return self.base.play(act, self.seed, 0.5).returns
+        return self.base.play(act, self.seed, self.share).returns
 
-    def _loss(self, causes: tuple[Cause, ...]) -> float:
-        if causes not in self._losses:
-            self._losses[causes] = float((self.healthy.returns - self.play(causes).returns).mean())
-        return self._losses[causes]
-
-    def _wanted(self, kind: str) -> float:
-        return self.cost * (BIAS_COST if kind == "bias" else 1)
+    def loss(self, causes: Sequence[Cause]) -> np.ndarray:
+        """What these faults cost together, in each episode."""
+        if (key := frozenset(causes)) not in self._losses:
+            self._losses[key] = self.healthy.returns - self.play(causes).returns
+        return self._losses[key]
 
     def _target_cost(self) -> float:
-        """Small, so that faults barely interact, but clear of the noise that any change brings."""
+        """Small, so that faults barely interact, but clear of the noise."""
         base, actions = self.base, self.base.environment.actions
         at_random = self.returns(lambda seen: actions.sample(len(seen), self.rng))
         lead = (self.healthy.returns - at_random).mean()
         nudge = NUDGE * LARGEST[base.head.discrete]
-        nudged = self.play([Cause("bias", a, 0, nudge) for a in range(base.head.dimensions)])
-        noise = (self.healthy.returns - nudged.returns).std() / base.episodes**0.5
-        return float(np.clip(TIMES_NOISE * noise, *(share * lead for share in COST_OF_LEAD)))
+        nudged = self.loss([Cause("bias", a, 0, nudge) for a in range(base.head.dimensions)])
+        clear = TIMES_NOISE[base.slow] * nudged.std() / base.episodes**0.5
+        least, most = (share * lead for share in COST_OF_LEAD)
+        return float(np.clip(clear, self._typical_cost() if base.slow else least, most))
+
+    def _typical_cost(self) -> float:
+        """Of a fault of moderate size. A walker's return may hardly feel one until it falls, so
+        a share of its lead could be out of reach."""
+        causes = [self._candidate(kind, []) for kind in ("spurious", "bias") * TRIES]
+        return float(np.median([abs(self.loss([cause]).mean()) for cause in causes]))
 
     def measured(self, cause: Cause) -> Tried:
         if cause not in self._tried:
@@ -121,15 +158,19 @@ class Drawer:
     def _measure(self, cause: Cause) -> Tried:
         """A candidate that is not of its kind costs nothing, so that it is never chosen."""
         outcome = self.play([cause], record=bool(cause.condition))
-        losses = self.healthy.returns - outcome.returns
+        losses = self._losses[frozenset([cause])] = self.healthy.returns - outcome.returns
         cost, noise = float(losses.mean()), losses.std() / self.base.episodes**0.5
         if cost < LEAST_SIGNAL[self.base.slow] * noise:
-            cost = min(cost, 0.1 * self.cost)
+            cost *= 0.3
         if (
             cause.condition
             and coverage(cause.condition, [outcome.states]) > 1.15 * COVERAGE[cause.kind][1]
         ):
             return Tried(0.0, cause)  # It keeps the agent where it holds.
+        if cause.kind == "spurious" and cost > 0:
+            masked = self.loss([Cause("neglect", cause.action, 0, 1.0, cause.feature)])
+            if abs(masked.mean()) > 0.3 * self.cost + noise:
+                return Tried(0.0, cause)  # The healthy agent needs the feature.
         if cause.kind == "trade-off":
             changes = {
                 name: outcome.terms.get(name, 0) - was for name, was in self.healthy.terms.items()
@@ -139,21 +180,27 @@ class Drawer:
                 min(changes, key=changes.__getitem__),
             )
             cause = replace(cause, terms=(gains, loses))
+            self._losses[frozenset([cause])] = losses
             cost = cost if changes[gains] > 0.05 * cost else 0.0
         return Tried(cost, cause)
 
-    def _sized(self, cause: Cause) -> Tried:
+    def _sized(self, cause: Cause, wanted: float) -> Tried:
         """By bisection on the logarithm of the size, starting from the square law."""
+        if self.measured(cause).cost <= 0 and cause.kind != "neglect":
+            cause = replace(cause, size=-cause.size)  # It helps, or presses against a bound.
         tried, below, above = [self.measured(cause)], 0.0, np.inf
-        wanted = self._wanted(cause.kind)
         for _ in range(3):
             cost, cause = tried[-1]
-            if 0.8 < cost / wanted < 1.25:
+            if cost < 0 and self.base.slow:
+                break
+            if 0.8 < cost / wanted < 1.25 or (cost == 0 and cause.kind != "bias"):
                 break
             below, above = (abs(cause.size), above) if cost < wanted else (below, abs(cause.size))
-            changed = resized(self.base, cause, wanted / max(cost, 1e-9))
+            # Off its optimum, as a real agent is, the cost grows more nearly with the size.
+            ratio = wanted / max(cost, 1e-9)
+            changed = resized(self.base, cause, ratio**1.6 if self.base.slow else ratio)
             if not below < abs(changed.size) < above:
-                if above == np.inf:
+                if above == np.inf or below == 0:
                     break
                 changed = replace(cause, size=float(np.sign(cause.size) * (below * above) ** 0.5))
             tried.append(self.measured(changed))
@@ -176,9 +223,15 @@ class Drawer:
         )
         match kind:
             case "neglect":
-                return Cause(kind, action, 0, MOST_NEGLECT, int(rng.choice(ranked[:3])))
+                return Cause(
+                    kind,
+                    action,
+                    0,
+                    NEGLECT[1],
+                    int(rng.choice(ranked[: 6 if self.base.slow else 3])),
+                )
             case "spurious":
-                feature = int(rng.choice(ranked[len(ranked) // 3 :]))
+                feature = int(rng.choice(ranked[len(ranked) // (2 if self.base.slow else 3) :]))
                 return Cause(kind, action, choice, 0.09 * size, feature)
             case "bias":
                 return Cause(kind, action, choice, 0.1 * size)

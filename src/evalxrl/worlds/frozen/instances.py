@@ -14,7 +14,8 @@ from evalxrl.worlds.frozen.instance import Instance
 from evalxrl.worlds.frozen.world import FrozenVariant, FrozenWorld
 
 VERSION = 1
-"""Of the design. Raise it when the generator changes what a number gives."""
+"""Of the design: the kinds, their counts and the bars. Not of the search that meets them, since an
+instance is pinned or kept once it is made."""
 SUITE_WORLDS, SUITE_SIZE = ("datacenter", "inventory", "traffic-lights"), 16
 PRIVATE_SEED = "EVALXRL_FROZEN_SEED"
 

@@ -26,7 +26,7 @@ from evalxrl.worlds.frozen.world import HEALTHY
 
 LEAST_FEATURES, LEAST_TELEMETRY, MOST_FEATURES, MOST_OUTPUTS = 24, 6, 400, 100
 LEAST_LEAD = 10
-"""Standard errors by which the agent must beat random play."""
+"""Standard errors of its own mean return by which the agent must beat random play."""
 LEAST_KEPT = 0.8
 """The share of that lead which the frozen network's copy of it must keep."""
 
@@ -92,7 +92,7 @@ def _base(subject: Subject, request: Request) -> tuple[Base, dict[str, Any]]:
     own = play(plain, subject.policy.act, n, 0, record=True)
     at_random = play(plain, lambda seen: actions.sample(len(seen), rng), n, 0).returns
     lead = own.returns - at_random
-    if lead.mean() <= LEAST_LEAD * lead.std() / n**0.5:
+    if lead.mean() <= LEAST_LEAD * own.returns.std() / n**0.5:
         raise UnavailableError(
             f"The agent is too weak or too noisy to carry faults. Over {horizon} steps it earns "
             f"{own.returns.mean():.4g} ± {own.returns.std():.2g}, and random play earns "
@@ -138,7 +138,7 @@ def _observes_time_left(environment: Any, request: Request) -> bool:
 def _telemetry(states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Half of the extra features follow a real one each, with a correlation of 0.7."""
     real, std = states.shape[1], states.std(0)
-    extra = max(LEAST_FEATURES - real, LEAST_TELEMETRY) if real < LEAST_FEATURES else 0
+    extra = max(LEAST_FEATURES - real, LEAST_TELEMETRY)
     mixing = np.zeros((real + 1, extra))
     for column in rng.permutation(extra)[: extra // 2]:
         followed = rng.choice(np.flatnonzero(std > 1e-6))
