@@ -41,3 +41,9 @@ def test_bad_scores_name_the_line(tmp_path, rows, message):
     (path := tmp_path / "scores.csv").write_text(HEADER + rows)
     with pytest.raises(InputError, match=message):
         read_scores(path)
+
+
+def test_a_version_saved_as_a_float_is_the_same_version(tmp_path):
+    path = tmp_path / "scores.csv"
+    path.write_text("malfunction,family,arm,repeat,raw,version\nm,f,a,0,1,1\nm,f,a,1,1,1.0\n")
+    assert {score.version for score in read_scores(path)} == {"1"}

@@ -59,6 +59,7 @@ def test_a_model_never_runs_without_a_sandbox():
         ('malfunctions = ["treasure-grid/miopia"]', "treasure-grid/myopia"),
         ('access = "closed"', "'open', 'strict' or 'frozen'"),
         ("arms = [", "not valid TOML"),
+        ("# to do", "holds no settings"),
         pytest.param("a = " + "[" * 5000, "nests too deeply|not valid TOML", id="deep"),
     ],
 )

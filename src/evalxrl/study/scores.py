@@ -1,5 +1,6 @@
 """One line per trial: all that the statistics need, and the `scores.csv` that holds it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -140,6 +141,8 @@ def _parse(row: Row, name: Callable[[Row, str], str], kinds: dict[str, str]) -> 
     if raw is None and row.number("score") is not None:
         raise row.error("raw", "a number, as the row has a score (empty both for a missing trial)")
     texts = {f.name: name(row, f.name) for f in _OPTIONAL if f.type is str}
+    # A column with a gap is saved as floats, by pandas among others.
+    texts["version"] = re.sub(r"^(\d+)[.,]0+$", r"\1", texts["version"])
     numbers = {f.name: row.number(f.name) for f in _OPTIONAL if f.type == float | None}
     optional: dict = {**texts, **numbers, "bypass": bool(row.flag("bypass"))}
     optional["bypass_stands"] = optional["bypass"] and bool(row.number("score"))

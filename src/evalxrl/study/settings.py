@@ -141,11 +141,14 @@ def _locate(study: str | Path) -> Path:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, MAX_BYTES))
+        values = tomllib.loads(read_text(path, MAX_BYTES))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except RecursionError as error:
         raise InputError(f"{path} nests too deeply. A study needs two levels.") from error
+    if not values:
+        raise InputError(f"{path} holds no settings. For the default study, name no file.")
+    return values
 
 
 def _describe(problem: Mapping[str, Any]) -> str:
