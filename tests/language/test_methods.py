@@ -109,6 +109,11 @@ def test_the_autoencoder_finds_the_word_and_its_ablation_removes_it(circuit):
     assert subject.scores(states, 1).argmax() == 1 and direction.name == name
 
 
+def test_spare_latents_do_not_repeat_a_feature(circuit):
+    explanation = run("sparse-autoencoder", circuit())
+    assert explanation.text.startswith("10 features") and "explain -" not in explanation.text
+
+
 def test_the_autoencoders_gradients_are_those_of_its_loss():
     rng = np.random.default_rng(0)
     inputs, weights, step = rng.normal(size=(9, 5)), *rng.normal(size=(2, 2, 7, 5))

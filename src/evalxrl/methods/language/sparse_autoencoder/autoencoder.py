@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 BATCH, STEPS, LEARNING_RATE = 256, 80, 1e-3
+SAME = 0.97
+"""The cosine from which two inputs share a latent. Copies of one would all fire, and overshoot."""
 
 
 @dataclass
@@ -34,6 +36,8 @@ def train(inputs: np.ndarray, latents: int, active: int, rng: np.random.Generato
     nearest, picked = np.full(len(inputs), -1.0), [int(rng.integers(len(inputs)))]
     while len(picked) < min(latents, len(inputs)):
         nearest = np.maximum(nearest, directions @ directions[picked[-1]])
+        if nearest.min() > SAME:
+            break
         picked.append(int(nearest.argmin()))
     active = min(active, len(picked))
     model = Autoencoder(directions[picked] / active**0.5, directions[picked], active)
