@@ -43,6 +43,21 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_sep("!", line, red=True, bold=True)
 
 
+@pytest.fixture(
+    params=[
+        ("inventory/frozen-1", "rows"),
+        pytest.param(("helpdesk/frozen-1", "prompts"), marks=pytest.mark.long),
+    ],
+    ids=["rl", "language"],
+)
+def frozen_case(request, monkeypatch):
+    """An instance of each kind of frozen world, and its baseline arm."""
+    if request.param[1] == "prompts":
+        pytest.importorskip("nnsight", reason="needs the lm extra")
+        monkeypatch.setenv("EVALXRL_LM_MODEL", "distilbert/distilgpt2")
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def cli():
     def run(*args, **options):

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -118,13 +119,13 @@ def test_an_interrupted_call_is_still_charged(start, monkeypatch):
     assert trial.status().left["shell"] == 39
 
 
-def test_an_mcp_client_repairs_a_frozen_agent(start, configured):
-    trial = start("inventory/frozen-1")
+def test_an_mcp_client_repairs_a_frozen_agent(start, configured, frozen_case):
+    trial = start(frozen_case[0])
     repairs = "".join(fault.line for fault in trial.variant().faults)
 
     async def work():
         async with Client(configured(trial)) as client:
-            assert "override ACTION when" in client.instructions
+            assert re.search("override (ACTION|QUEUE) when", client.instructions)
             await client.call_tool("submit", {"repairs": repairs})
             return {tool.name for tool in (await client.list_tools()).tools}
 

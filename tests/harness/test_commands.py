@@ -61,6 +61,7 @@ def test_bad_input_names_its_cause(cli, words, cause):
 
 
 def test_settings():
+    assert parse_settings(["tickets=[chat] Hello"]) == {"tickets": "[chat] Hello"}
     assert parse_settings(["a=1", "when=x >= 2", "b=[1, 2]"]) == {
         "a": "1",
         "when": "x >= 2",

@@ -105,13 +105,14 @@ def test_the_prompt_is_marked_for_caching(provider, tmp_path):
     assert "cache_control" in json.dumps(provider.requests[0])
 
 
-def test_a_model_repairs_a_frozen_agent(provider, tmp_path):
-    spec = TrialSpec(malfunction="inventory/frozen-1", arm="rows", sandbox="process")
-    trial = Trial.start(spec, tmp_path)
-    provider.calls("explain", method="rows")
+def test_a_model_repairs_a_frozen_agent(provider, tmp_path, frozen_case):
+    name, arm = frozen_case
+    trial = Trial.start(TrialSpec(malfunction=name, arm=arm, sandbox="process"), tmp_path)
+    provider.calls("explain", method=arm)
     provider.calls("submit", repairs="mend everything")
     provider.calls("submit", repairs="".join(fault.line for fault in trial.variant().faults))
     attempt = get_coder("compatible:m").repair(trial, 0)
     offered = [tool["function"]["name"] for tool in provider.requests[0]["tools"]]
     assert (offered, attempt.verdict.score) == (["explain", "submit"], 1)
-    assert "episode,step" in json.dumps(provider.requests[-1])
+    shown = {"rows": "episode,step", "prompts": "two likeliest queues"}[arm]
+    assert shown in json.dumps(provider.requests[-1]["messages"][2:])

@@ -1,6 +1,7 @@
 """What a trial's commands and its prompt share: reading settings and showing results."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,9 @@ from evalxrl.reports.text import inert
 
 if TYPE_CHECKING:
     from evalxrl.harness.records import Status, ToolResult
+
+TAGGED_TEXT = re.compile(r"\[\w+\].")
+"""Such as the ticket `[chat] Hello`."""
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
@@ -21,8 +25,9 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
             raise InputError(f"{pair!r} must be written KEY=VALUE.")
         if key in settings:
             raise InputError(f"{key!r} is given twice. Give it once.")
+        is_json = value.startswith(("[", "{")) and not TAGGED_TEXT.match(value)
         try:
-            settings[key] = json.loads(value) if value.startswith(("[", "{")) else value
+            settings[key] = json.loads(value) if is_json else value
         except (ValueError, RecursionError):
             raise InputError(f"The value of {key!r} starts like JSON but is not.") from None
     return settings

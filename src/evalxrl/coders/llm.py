@@ -40,7 +40,7 @@ SYSTEM_PROMPT = (
     "turns or tokens first, the last source that trained is submitted for you."
 )
 FROZEN_PROMPT = (
-    "You are an engineer repairing a reinforcement-learning agent. Nobody is there to answer "
+    "You are an engineer repairing a trained agent. Nobody is there to answer "
     "questions: work through the tools, and call `submit` with your repairs. If you run out of "
     "turns or tokens first, you score 0."
 )
