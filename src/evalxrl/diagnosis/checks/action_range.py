@@ -65,9 +65,9 @@ def action_range(case: Case) -> Iterator[Finding]:
             runs = [case.recorded("as it is", own, 0)]
             yield finding("action-scale", severity, told, NEXT_STEP, runs, 0.5)
         return
-    if (told := _saturation(space, own.actions[own.live], taken)) and (width > 2).all():
+    if (sign := _saturation(space, own.actions[own.live], taken)) and (width > 2).all():
         control = rewired(case.subject, drive=lambda a: bounds.mean(0) + unscaled(a))
-        fix = Fix("action-scale", "Undoing one scaling", control, NEXT_STEP, told)
+        fix = Fix("action-scale", "Undoing one scaling", control, NEXT_STEP, sign)
         yield from filter(None, [judged(case, fix, COSTLY)])
 
 
