@@ -230,9 +230,10 @@ def check_methods(outcome):
 
 def check_results(outcome):
     """Each row of the page's tables: the arm, then its score, as the terminal prints them."""
-    _, frozen, pilot, _ = text_of(outcome.page).split("\n## ")
+    _, frozen, language, pilot, _ = text_of(outcome.page).split("\n## ")
     strict = pilot.partition("\n| `open`")[0]
-    for name, text in {"frozen-pilot": frozen, "results/pilot": strict}.items():
+    tables = {"frozen-pilot": frozen, "results/helpdesk": language, "results/pilot": strict}
+    for name, text in tables.items():
         rows = re.findall(r"\| `([\w-]+)`[^|`]* \| ([\d.]+) \|", text)
         printed = re.findall(r"^ +([\w-]+) +\d+ +([\d.]+)", outcome.of(name), re.M)
         assert rows and sorted(rows) == sorted(printed)
