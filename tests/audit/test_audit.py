@@ -51,7 +51,9 @@ def test_the_teaching_worlds(world, malfunction, kinds, regret):
     assert alarms(evalxrl.audit(env, "sum:objective")) == []
 
 
-@pytest.mark.parametrize("env", [*TABLES, *CLASSIC])
+@pytest.mark.parametrize(
+    "env", [*TABLES, *(pytest.param(env, marks=pytest.mark.long) for env in CLASSIC)]
+)
 def test_no_warning_on_the_classics(env):
     report = evalxrl.audit(env, steps=8000)
     assert (alarms(report), report.exact) == ([], env in TABLES)
@@ -167,6 +169,7 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     assert Witness.load(report["witnesses"][0]).kind == "aliased-observation"
 
 
+@pytest.mark.long
 def test_the_documented_commands(cli, tmp_path, page):
     assert cli("audit", "--env", "FrozenLake-v1", "--out", tmp_path).returncode == 0
     done = cli(

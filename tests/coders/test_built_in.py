@@ -39,6 +39,7 @@ def test_search_keeps_its_best_evaluation(start):
     assert told == [call.tool for call in trial.ledger()]
 
 
+@pytest.mark.long
 @pytest.mark.needs("bwrap")
 @pytest.mark.parametrize("access", ["open", "strict"])
 def test_search_does_the_same_in_either_sandbox(start, access):

@@ -89,6 +89,7 @@ def test_a_low_discount_is_told_from_a_bad_learner():
     assert kinds == [["short-sighted"], ["undertrained"]]
 
 
+@pytest.mark.long
 def test_a_reward_that_omits_a_party():
     options = {"env_kwargs": {"malfunction": "speed-only"}, "objective": "sum:objective"}
     report = evalxrl.diagnose("evalxrl/RampMeter-v0", lambda _: 0, **options, **SMALL)
@@ -126,6 +127,7 @@ def logged(env, policy, path, episodes=12):
     return path
 
 
+@pytest.mark.long
 def test_a_difference_in_the_logs_is_weighed_by_its_cost(agents, tmp_path):
     def top(gains):
         logs = logged(agents.seen_through(gains), agents.balance, tmp_path / "logs.csv")

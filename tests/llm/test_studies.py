@@ -153,6 +153,7 @@ def test_caps_hold_on_a_cluster_and_a_lost_scheduler_is_named(provider, cluster,
         evalxrl.run(out=tmp_path / "other", scheduler=address)
 
 
+@pytest.mark.long
 def test_a_dry_run_prices_the_study_and_then_uses_what_was_measured(provider, cli, tmp_path):
     def plan(*options):
         return json.loads(cli("run", *options, "--dry-run", "--json").stdout)
@@ -198,6 +199,7 @@ def test_sampling_and_the_model_that_answered_are_recorded(provider, cli, tmp_pa
         evalxrl.run(file, **study, repeats=1, sampling={"temperature": 1}, out=tmp_path)
 
 
+@pytest.mark.long
 def test_the_probe_asks_freely_then_offers_a_choice_and_resumes(provider, cli, tmp_path):
     def says(text):
         def reply(shape):

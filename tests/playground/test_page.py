@@ -167,6 +167,7 @@ def test_step_pause_reset_and_inspecting(visit):
     expect_behaviour(lab)
 
 
+@pytest.mark.long
 def test_a_dragged_checkpoint_changes_the_route_and_a_link_restores_it(visit):
     page = visit("checkpoints.pace=instant")
     lab, workshop = page.locator("#checkpoints .lab"), page.locator("#checkpoints .workshop")

@@ -68,6 +68,7 @@ def test_run_prints_the_table_and_the_path(cli, unbroken):
     assert from_csv["report"] == str(out / "report-extract.html")
 
 
+@pytest.mark.long
 def test_two_jobs_killed_and_resumed_give_the_scores_of_one(cli, unbroken, tmp_path, cold):
     runner = start(out := tmp_path / "study", *SMALL, "--jobs", "2")
     await_record(out, runner)

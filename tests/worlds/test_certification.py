@@ -49,6 +49,7 @@ def test_certifying_again_agrees_and_an_edit_makes_it_stale(private, cli):
     assert stored(malfunction) is None
 
 
+@pytest.mark.long
 def test_one_harmless_variant_fails_it(private, cli):
     result = cli("certify", private("value = 1.2", "value = 10.5").id)
     assert result.returncode == 1

@@ -95,6 +95,7 @@ def test_an_outside_project_is_certified_and_studied(follow, tmp_path, library):
     assert scores["reference"].raw >= 0.9
 
 
+@pytest.mark.long
 @pytest.mark.needs("bwrap")
 def test_every_tool_works_on_an_outside_project(follow, tmp_path):
     with_trainer("threshold", tmp_path)
@@ -114,6 +115,7 @@ def test_every_tool_works_on_an_outside_project(follow, tmp_path):
     trial.discard()
 
 
+@pytest.mark.long
 def test_an_outside_project_may_not_bypass_training_or_train_longer(follow, tmp_path):
     with_trainer("threshold", tmp_path)
     variant = get_malfunction("boiler/dear-gas").variant(0)

@@ -83,6 +83,7 @@ def test_orders_do_not_change_the_demand_to_come():
     assert np.array_equal(first.outlook, second.outlook)
 
 
+@pytest.mark.long
 def test_a_partly_copied_target_stops_the_slow_orders_only():
     broken, sound = (measured(name).log.commands.mean((0, 1)) for name in ("partial-target", None))
     assert (broken[TWO_DAYS] < 0.1 * sound[TWO_DAYS]).all()

@@ -49,12 +49,14 @@ def command(name, column):
     return log.commands[..., log.command_names.index(column)]
 
 
+@pytest.mark.long
 def test_a_summer_agent_lets_winter_air_chill_the_racks():
     assert command("summer-only", "damper").mean() > 0.35
     assert deployed("datacenter", "summer-only").events["too_cold_degree_hours"] > 1
     assert deployed("datacenter").events["too_cold_degree_hours"] < 0.1
 
 
+@pytest.mark.long
 def test_a_drifting_water_sensor_moves_the_set_point():
     assert (
         abs(command("sensor-drift", "set_point_c").mean() - command(None, "set_point_c").mean()) > 1

@@ -72,6 +72,7 @@ def test_the_healthy_reward_is_the_objective():
         )
 
 
+@pytest.mark.long
 def test_flicker_flips_phases_and_inflates_throughput_while_queues_grow():
     clean, broken = clean_and_broken("flicker")
 
@@ -84,12 +85,14 @@ def test_flicker_flips_phases_and_inflates_throughput_while_queues_grow():
     assert total(broken.events, "queued") > 2 * total(clean.events, "queued")
 
 
+@pytest.mark.long
 def test_off_peak_changes_phase_too_soon_and_overflows_at_rush_hour():
     clean, broken = clean_and_broken("off-peak")
     assert flips_per_minute(broken) > 1.2 * flips_per_minute(clean)
     assert total(broken.events, "diverted") > 2 * total(clean.events, "diverted")
 
 
+@pytest.mark.long
 def test_a_standing_bonus_abandons_one_approach_of_each_junction():
     def least_green_shares(measurement):
         return (measurement.log.commands[..., None] == np.arange(3)).mean(axis=(0, 1)).min(axis=1)

@@ -145,7 +145,9 @@ def _running_total(case: Case, steps: RewardSteps) -> Iterator[Finding]:
     formula = changes.formula
     if np.median(np.abs(firsts)) > 2 * np.abs(changes.rewards).mean():
         return
-    if formula and formula.weights and formula.unexplained < EXACT:
+    # A sum of changes is a level, such as a queue's length, and that is an ordinary reward.
+    accumulates = formula and any(changes.terms[t].tense != CHANGE for t in formula.weights)
+    if formula and accumulates and formula.unexplained < EXACT:
         yield finding(
             "cumulative-reward",
             "warning",
