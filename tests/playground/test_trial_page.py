@@ -175,7 +175,6 @@ def tab_to(page, target):
     pytest.fail(f"Tab does not reach {target}")
 
 
-@pytest.mark.long
 @in_chromium
 def test_a_trial_by_keyboard_alone(running, open_page):
     (_, action, feature), offset = reference("spurious").split(), reference("bias")

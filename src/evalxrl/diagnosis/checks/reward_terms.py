@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from evalxrl.analysis.formula import fit_formula
 from evalxrl.core.finding import Finding, Severity, finding
 from evalxrl.core.formatting import listed
 from evalxrl.core.rollout import run
@@ -145,9 +146,12 @@ def _running_total(case: Case, steps: RewardSteps) -> Iterator[Finding]:
     formula = changes.formula
     if np.median(np.abs(firsts)) > 2 * np.abs(changes.rewards).mean():
         return
-    # A sum of changes is a level, such as a queue's length, and that is an ordinary reward.
-    accumulates = formula and any(changes.terms[t].tense != CHANGE for t in formula.weights)
-    if formula and accumulates and formula.unexplained < EXACT:
+    if not (formula and formula.weights and formula.unexplained < EXACT):
+        return
+    # If the same terms give the reward itself, it is a level, such as a queue's length.
+    names = (name.removeprefix(CHANGE) for name in formula.weights)
+    levels = {name: steps.terms[name].values for name in names if name in steps.terms}
+    if not levels or fit_formula(levels, steps.rewards).unexplained >= EXACT:
         yield finding(
             "cumulative-reward",
             "warning",
