@@ -10,7 +10,8 @@ from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.repaired import factors_of, scaled_outputs
 from evalxrl.worlds.frozen.repairs import MAX_COMPARISONS, Comparison, Scale
 
-KINDS = ("spurious", "neglect", "bias", "region", "trigger", "trade-off")
+KINDS = ("neglect", "spurious", "trade-off", "region", "trigger", "bias")
+"""As they are drawn. Each is checked against those before it, and a bias interacts the most."""
 RAMP = 0.1
 """A fault with a condition reaches its full size this many standard deviations inside it."""
 

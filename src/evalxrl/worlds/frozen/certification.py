@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from evalxrl.adapters.frozen.network import Network
 from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.blind import blind_strategies
 from evalxrl.worlds.frozen.causes import Cause
-from evalxrl.worlds.frozen.instance import Instance
+from evalxrl.worlds.frozen.instance import Instance, StoredFault
 from evalxrl.worlds.frozen.reference import reference_repairs
 from evalxrl.worlds.frozen.repaired import repaired, state_samples
 from evalxrl.worlds.frozen.repairs import Offset, Override, Quotas, Repair, Scale
@@ -46,6 +47,10 @@ class Gains:
     @property
     def costs(self) -> np.ndarray:
         return (self.first + self.last).mean(1) / 2
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.costs / self.costs.sum()
 
     @property
     def noise(self) -> np.ndarray:
@@ -91,8 +96,19 @@ class Evidence(Gains):
     def recovered(self) -> float:
         return float((self.clean - self.broken).mean() / (self.healthy - self.broken).mean())
 
+    @property
+    def certificate(self) -> dict[str, Any]:
+        means = {name: float(getattr(self, name).mean()) for name in ("healthy", "broken", "clean")}
+        return means | {"recovered": self.recovered, "blind": self.blind}
+
+    def faults(self, descriptions: Sequence[str], lines: Sequence[str]) -> list[StoredFault]:
+        """As an instance stores them, with each one's reference repair and what that adds."""
+        figures = (each.tolist() for each in (self.first.mean(1), self.last.mean(1), self.noise))
+        rows = zip(self.kinds, descriptions, lines, *figures, strict=True)
+        return [StoredFault(*row) for row in rows]
+
     def failures(self, by_kind: bool) -> list[str]:
-        shares = self.costs / self.costs.sum()
+        shares = self.shares
         kind = (self.same_kind @ shares).max()
         mild = int(self.too_mild(by_kind).sum())
         bars = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from evalxrl.core.errors import UnavailableError
 from evalxrl.worlds.frozen.base import Act, Base, Outcome
-from evalxrl.worlds.frozen.causes import Cause, with_causes
+from evalxrl.worlds.frozen.causes import KINDS, Cause, with_causes
 from evalxrl.worlds.frozen.repaired import coverage
 from evalxrl.worlds.frozen.repairs import Comparison
 
@@ -21,8 +21,6 @@ LARGEST = {False: 2.0, True: 10.0}
 SMALLEST, NEGLECT = 0.02, (0.25, 0.75)
 """A share of that size, and the bounds of `neglect`. Nobody could find a smaller fault."""
 TRIES = 8
-ORDER = ("neglect", "spurious", "trade-off", "region", "trigger", "bias")
-"""A fault is checked against those before it, and a bias interacts the most."""
 AMONG_OTHERS = (0.4, 2.2)
 """Bounds on what a candidate adds to the other faults, over what it costs alone."""
 BIAS_COST = 0.6
@@ -78,7 +76,7 @@ class Drawer:
 
     def draw_all(self) -> list[Cause]:
         counts, causes = design(self.base), list[Cause]()
-        for kind in ORDER:
+        for kind in KINDS:
             if kind == "trade-off":  # A condition must be as rare for the faulty agent as well.
                 self.samples.append(self.play(causes, record=True).states)
             for _ in range(counts[kind]):

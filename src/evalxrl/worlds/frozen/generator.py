@@ -12,7 +12,7 @@ from evalxrl.worlds.frozen.causes import Cause
 from evalxrl.worlds.frozen.certification import Evidence, measure
 from evalxrl.worlds.frozen.drawing import Drawer
 from evalxrl.worlds.frozen.growing import grow
-from evalxrl.worlds.frozen.instance import Instance, StoredFault
+from evalxrl.worlds.frozen.instance import Instance
 from evalxrl.worlds.frozen.planting import plant
 from evalxrl.worlds.frozen.reference import describe
 from evalxrl.worlds.frozen.rehearsal import mended, rehearse
@@ -51,18 +51,10 @@ def _instance(
     evidence: Evidence,
     seed: int,
 ) -> Instance:
-    write, first, last = base.language.write, evidence.first.mean(1), evidence.last.mean(1)
-    faults = [
-        StoredFault(
-            cause.kind, describe(base, cause, repair), write([repair]), *map(float, figures)
-        )
-        for cause, repair, *figures in zip(
-            causes, evidence.repairs, first, last, evidence.noise, strict=True
-        )
-    ]
+    write, pairs = base.language.write, zip(causes, evidence.repairs, strict=True)
+    descriptions = [describe(base, cause, repair) for cause, repair in pairs]
+    faults = evidence.faults(descriptions, [write([repair]) for repair in evidence.repairs])
     faults.sort(key=lambda fault: fault.description)  # By action. The order drawn tells the kinds.
-    means = {name: float(getattr(evidence, name).mean()) for name in ("healthy", "broken", "clean")}
-    certificate = means | {"recovered": evidence.recovered, "blind": evidence.blind}
     quotas = [evidence.quotas[kind] for kind in (Scale, Offset, Override)]
     blind = {name: write(repairs) for name, repairs in evidence.blind_repairs.items()}
-    return Instance(origin, network, faults, seed, quotas, blind, certificate)
+    return Instance(origin, network, faults, seed, quotas, blind, evidence.certificate)

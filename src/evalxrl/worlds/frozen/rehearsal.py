@@ -57,7 +57,7 @@ def mended(drawer: Drawer, causes: Sequence[Cause], evidence: Evidence) -> list[
     failing = evidence.too_mild(drawer.base.slow)
     if max(evidence.blind.values()) >= BLIND_BELOW:
         failing[_Draft(drawer, list(causes)).easiest[0]] = True
-    shares = evidence.costs / evidence.costs.sum()
+    shares = evidence.shares
     excess = np.maximum(shares / LARGEST_FAULT, evidence.same_kind @ shares / LARGEST_KIND)
     ratios = np.where(excess > 1, (MARGIN / excess.clip(1)) ** 2, 1)
     if drawer.base.slow and excess.max() > 1:  # With so few kinds, the mild ones must grow too.

@@ -8,7 +8,6 @@ import numpy as np
 from evalxrl.core.errors import UnavailableError
 from evalxrl.core.language import States
 from evalxrl.worlds.frozen.certification import Evidence
-from evalxrl.worlds.frozen.instance import StoredFault
 from evalxrl.worlds.language.base import Base
 from evalxrl.worlds.language.causes import Cause, draw_causes, planted, resized
 from evalxrl.worlds.language.certification import measure
@@ -64,22 +63,16 @@ def _training_set(
 
 
 def _instance(router: Router, causes: Sequence[Cause], evidence: Evidence) -> Instance:
-    language, first, last = router.base.language, evidence.first.mean(1), evidence.last.mean(1)
-    faults = [
-        StoredFault(
-            cause.kind,
-            cause.description(language.queues),
-            language.write([cause.repair]),
-            *map(float, figures),
-        )
-        for cause, *figures in zip(causes, first, last, evidence.noise, strict=True)
-    ]
-    means = {name: float(getattr(evidence, name).mean()) for name in ("healthy", "broken", "clean")}
+    language = router.base.language
+    faults = evidence.faults(
+        [cause.description(language.queues) for cause in causes],
+        [language.write([cause.repair]) for cause in causes],
+    )
     return Instance(
         router.adapter,
         texts=list(router.known),
         scores=np.array(list(router.known.values())),
         faults=faults,
         blind_repairs={name: language.write(each) for name, each in evidence.blind_repairs.items()},  # type: ignore[arg-type]
-        certificate=means | {"recovered": evidence.recovered, "blind": evidence.blind},
+        certificate=evidence.certificate,
     )
