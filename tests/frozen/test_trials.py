@@ -2,17 +2,21 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from evalxrl.coders.registry import get_coder
+from evalxrl.coders.search.frozen import search
 from evalxrl.coders.tools import Toolbox
 from evalxrl.core.errors import InputError
+from evalxrl.core.spaces import DiscreteActions
 from evalxrl.harness.records import Budgets, TrialSpec
 from evalxrl.harness.trial import Trial
 from evalxrl.methods.registry import Dossier, dossiers
 from evalxrl.worlds.catalogue import get_malfunction
+from evalxrl.worlds.frozen.repairs import Language, Offset, Override, Scale
 from evalxrl.worlds.tree import write_tree
 
 INSTANCE = "datacenter/frozen-1"
@@ -88,6 +92,20 @@ def test_credit_goes_to_the_faults_that_were_repaired():
 def test_the_search_gains_from_being_told():
     none, oracle = (get_coder("search").repair(start(arm), 0).verdict for arm in ("none", "oracle"))
     assert oracle.score > none.score + 0.3
+
+
+@pytest.mark.parametrize("overrides", [1, 0])
+def test_the_search_ends_in_a_world_with_fewer_repairs_than_tests(overrides):
+    def play(text, *_, **__):
+        returns = np.full(8, float(text.startswith("offset push=left +")))
+        return SimpleNamespace(returns=returns, states=np.arange(10.0)[:, None])
+
+    language = Language(["speed"], DiscreteActions(("push",), (("left", "right"),)))
+    environment = SimpleNamespace(horizon=200)
+    base = SimpleNamespace(language=language, episodes=32, environment=environment, play=play)
+    quotas = {Scale: 1, Offset: 1, Override: overrides}
+    found = search(SimpleNamespace(base=base, quotas=quotas, agent=str), "", 0)
+    assert language.read(found) == [Offset(0, 0, 2.0)]
 
 
 def test_an_override_acts_on_a_tenth_of_the_steps_at_most():

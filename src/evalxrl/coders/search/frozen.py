@@ -32,6 +32,8 @@ TIMES_NOISE = 1.5
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 FIRST_FEATURES = 4
 """A line's later features are taken to be less important."""
+RANDOM_DRAWS = 2000
+"""At most. A world with few features has fewer distinct repairs than the budget has tests."""
 
 
 def search(variant: FrozenVariant, said: str, seed: int) -> str:
@@ -48,7 +50,7 @@ def search(variant: FrozenVariant, said: str, seed: int) -> str:
     for candidate in _candidates(language, said, broken.states, random.Random(seed)):
         if len(tried) >= tests:
             break
-        if candidate in tried:
+        if candidate in tried or not quotas[type(candidate)]:
             continue
         tried.add(candidate)
         kept = [repair for repair in gains if target(repair) != target(candidate)]
@@ -57,9 +59,8 @@ def search(variant: FrozenVariant, said: str, seed: int) -> str:
         gain = (found := returns([*kept, candidate])) - best
         if gain.mean() > TIMES_NOISE * gain.std() / len(gain) ** 0.5:
             displaced = sum(value for repair, value in gains.items() if repair not in kept)
-            gains = {repair: gains[repair] for repair in kept} | {
-                candidate: gain.mean() + displaced
-            }
+            gains = {repair: gains[repair] for repair in kept}
+            gains[candidate] = gain.mean() + displaced
             best = found
     return language.write(gains)
 
@@ -75,7 +76,7 @@ def _candidates(
         (rank, r) for each in by_action.values() for rank, r in enumerate(dict.fromkeys(each))
     ]
     yield from (repair for _, repair in sorted(ranked, key=lambda pair: pair[0]))
-    while True:
+    for _ in range(RANDOM_DRAWS):
         action, feature = rng.randrange(len(language.actions.names)), rng.randrange(states.shape[1])
         operator, quantile = rng.choice([("<", 0.1), (">", 0.9)])
         edge = float(f"{np.quantile(states[:, feature], quantile):.4g}")
