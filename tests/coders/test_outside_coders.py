@@ -7,11 +7,13 @@ import pty
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import anyio
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
+from evalxrl.coders.mcp_server import client_configuration
 from evalxrl.coders.tools import TOOLS
 
 pytestmark = pytest.mark.needs("bwrap")
@@ -34,6 +36,13 @@ def configured(cli):
         return server
 
     return configured
+
+
+def test_an_mcp_server_is_told_where_private_malfunctions_are(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EVALXRL_MALFUNCTIONS", "private")
+    server = client_configuration(SimpleNamespace(handle="0" * 16))["mcpServers"]["evalxrl"]
+    assert server["env"]["EVALXRL_MALFUNCTIONS"] == str(tmp_path.resolve() / "private")
 
 
 def test_a_long_mcp_call_reports_progress_and_stops_when_cancelled(start, configured):

@@ -21,6 +21,7 @@ from evalxrl.core.language import MODEL_VARIABLE
 from evalxrl.harness.records import HarnessError, ToolResult
 from evalxrl.harness.trial import Trial
 from evalxrl.llm.errors import ProviderError
+from evalxrl.worlds.catalogue import PRIVATE_FOLDERS, WORLD_FOLDERS
 
 # Clients cut or hide long instructions, so the task itself is a prompt and a file.
 INSTRUCTIONS = (
@@ -29,7 +30,13 @@ INSTRUCTIONS = (
 )
 PROMPT = types.Prompt(name="task", description="The task, its rules and its budgets.")
 PROGRESS_SECONDS = 2
-FOLDER_VARIABLES = ("EVALXRL_HOME", "EVALXRL_WORLDS", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+FOLDER_VARIABLES = (
+    "EVALXRL_HOME",
+    WORLD_FOLDERS,
+    PRIVATE_FOLDERS,
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+)
 PLAIN_VARIABLES = ("DOCKER_HOST", MODEL_VARIABLE, "CUDA_VISIBLE_DEVICES", "HF_HOME", "HF_HUB_CACHE")
 
 
