@@ -105,6 +105,19 @@ def test_a_forged_result_earns_nothing(start, append, sandbox):
     assert (verdict.score, verdict.status, verdict.post) == (0, "ok", verdict.broken)
 
 
+def test_an_interrupted_evaluation_does_not_hide_a_repair(start, repair, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    trial = start()
+    repair(trial)
+    monkeypatch.setattr("evalxrl.harness.tools.Tools.evaluate", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        trial.evaluate()
+    trial.shell("echo '# Done.' >> project/reward.py")
+    assert trial.submit().cost_to_repair.calls == 1
+
+
 def test_cost_to_repair_is_the_first_call_whose_source_scores(start, repair, append):
     trial = start()
     trial.shell("ls")

@@ -14,6 +14,8 @@ FORMAT = 1
 
 REPAIRED = 0.9
 """The score at which a source counts as repaired."""
+SOURCE_FAILED = 1
+"""The exit code of an `evaluate`, `check` or `explain` that failed on the coder's source."""
 FROZEN_CALLS = 3
 
 Access = Literal["open", "strict", "frozen"]

@@ -9,7 +9,7 @@ from evalxrl.harness.bypass import is_bypass
 from evalxrl.harness.failures import SourceError
 from evalxrl.harness.judge import Judge
 from evalxrl.harness.ledger import Ledger, cost
-from evalxrl.harness.records import REPAIRED, Call, Cost, FaultCredit, Verdict
+from evalxrl.harness.records import REPAIRED, SOURCE_FAILED, Call, Cost, FaultCredit, Verdict
 from evalxrl.harness.source import patch_size
 from evalxrl.llm.usage import Usage
 from evalxrl.worlds.diffs import make_diff
@@ -88,12 +88,14 @@ def _cost_to_repair(
 
 
 def _hopeless(judge: Judge, calls: Sequence[Call]) -> list[str | None]:
-    """Sources that `evaluate` has already shown to be far from repaired."""
+    """Sources that `evaluate` has already shown to be far from repaired. A call that was
+    interrupted has shown nothing."""
     return [
         call.source
         for call in calls
         if call.tool == "evaluate" and call.charged
-        if call.performance is None or judge.raw(call.performance) < HOPELESS
+        if call.exit_code == SOURCE_FAILED
+        or (call.performance is not None and judge.raw(call.performance) < HOPELESS)
     ]
 
 

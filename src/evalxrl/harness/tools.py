@@ -15,7 +15,7 @@ from evalxrl.harness.failures import SourceError
 from evalxrl.harness.judge import Judge
 from evalxrl.harness.limits import MB
 from evalxrl.harness.placebo import stranger
-from evalxrl.harness.records import ToolResult, TrialSpec
+from evalxrl.harness.records import SOURCE_FAILED, ToolResult, TrialSpec
 from evalxrl.harness.sandboxes import get_sandbox
 from evalxrl.harness.sandboxes.base import Stream
 from evalxrl.harness.seeds import derive
@@ -144,7 +144,7 @@ class Tools:
 
     def _failed(self, what: str, error: SourceError) -> Outcome:
         told = error.without_data() if self.spec.access == "strict" else error.in_full()
-        result = ToolResult(ok=False, text=f"{what}: {told}", exit_code=1)
+        result = ToolResult(ok=False, text=f"{what}: {told}", exit_code=SOURCE_FAILED)
         # A source that was refused before it ran has told the coder nothing new.
         ran = error.status != "rejected" or bool(error.cpu_seconds)
         return Outcome(result, error.cpu_seconds, charged=ran)
