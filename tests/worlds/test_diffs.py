@@ -37,3 +37,8 @@ def test_git_reads_our_diffs_as_we_do(tmp_path):
 def test_a_diff_that_does_not_fit_exactly_is_refused(path, text, message):
     with pytest.raises(DiffError, match=message):
         apply_diff({"a.py": text}, f"--- a/{path}\n+++ b/{path}\n@@ -1 +1 @@\n-x = 1\n+x = 2\n")
+
+
+def test_a_diff_with_no_hunk_is_refused():
+    with pytest.raises(DiffError, match="has no hunk"):
+        apply_diff({"a.py": "x = 1\n"}, "--- a/project/a.py\n+++ b/project/a.py\n-x = 1\n+x = 2\n")

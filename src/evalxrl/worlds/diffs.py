@@ -58,6 +58,8 @@ def hunks(diff: str) -> Iterator[Hunk]:
         side, path = _target(lines[start : start + 2])
         body = lines[start + 2 : end]
         marks = [i for i, line in enumerate(body) if line.startswith("@@")]
+        if not marks:
+            raise DiffError(f"The diff of {side}/{path} has no hunk. Begin each with a line '@@'.")
         for first, last in zip(marks, [*marks[1:], len(body)], strict=True):
             # Editors strip the lone space from a blank line of context.
             rows = [line or " " for line in body[first + 1 : last]]
