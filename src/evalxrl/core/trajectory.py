@@ -45,7 +45,7 @@ class Trajectory(BaseModel):
         steps = np.array([self.states, self.actions, self.outcomes]).T
         if ((steps < 0) | (steps >= mdp.probability.shape)).any():
             raise InputError("The trajectory names a state, action or outcome that this MDP lacks.")
-        ends = np.arange(1, len(steps) + 1) == len(steps) * self.terminated
+        ends = [False] * (len(steps) - 1) + [self.terminated]
         possible = (self.along(mdp.probability) > 0) & (self.along(mdp.terminal) == ends)
         possible[0] &= mdp.start[self.states[0]] > 0
         possible[:-1] &= self.along(mdp.next_state)[:-1] == self.states[1:]

@@ -233,10 +233,8 @@ class Trial:
     ) -> ToolResult:
         with self._lock:
             calls, started = self.ledger(), time.perf_counter()
-            status, trained = (
-                self._status(calls),
-                calls[-1].trained if calls else self._state.source,
-            )
+            status = self._status(calls)
+            trained = calls[-1].trained if calls else self._state.source
             if status.submitted:
                 return refusal("This trial has been submitted, and takes no more calls.").result
             objection = out_of_budget(tool, status) or objection
@@ -298,12 +296,12 @@ class Trial:
 
 def _settled(spec: TrialSpec, world: World) -> TrialSpec:
     """With the access level, budgets and sandbox that the trial will really have."""
-    access, sandbox = world.access[0] if len(world.access) == 1 else spec.access, spec.sandbox
+    access = world.access[0] if len(world.access) == 1 else spec.access
     if access not in world.access:
         raise InputError(
             f"Only a frozen instance, such as {world.id}/frozen-1, has access {access}."
         )
-    sandbox = "process" if isinstance(world, LanguageWorld) else sandbox
+    sandbox = "process" if isinstance(world, LanguageWorld) else spec.sandbox
     try:
         get_sandbox(sandbox).require()
     except UnavailableError:

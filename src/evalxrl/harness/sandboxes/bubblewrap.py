@@ -68,9 +68,9 @@ def _probe(program: str) -> str:
     result = subprocess.run(
         command, env={}, stdin=subprocess.DEVNULL, capture_output=True, text=True
     )
-    return (
-        (result.stderr.strip() or f"exit status {result.returncode}") if result.returncode else ""
-    )
+    if not result.returncode:
+        return ""
+    return result.stderr.strip() or f"exit status {result.returncode}"
 
 
 def _limiter(job: Job) -> str:

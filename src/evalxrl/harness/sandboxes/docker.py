@@ -55,9 +55,8 @@ class Docker:
             raise UnavailableError(SILENT) from None
         if (system := info.get("OSType")) != "linux":
             raise UnavailableError(f"Docker runs {system} containers. Switch it to Linux ones.")
-        if info.get("CgroupDriver") == "none" or False in map(
-            info.get, ("MemoryLimit", "PidsLimit")
-        ):
+        lacks_a_limit = any(info.get(name) is False for name in ("MemoryLimit", "PidsLimit"))
+        if lacks_a_limit or info.get("CgroupDriver") == "none":
             raise UnavailableError(NO_CGROUPS)
 
     @contextmanager

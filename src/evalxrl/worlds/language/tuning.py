@@ -41,8 +41,10 @@ def tune(
         drawn = rng.choice(len(states), min(STAGE, examples - seen), p=chances / chances.sum())
         stage = list(batches(states, drawn.tolist(), BATCH))
         for rows in (stage[index] for index in rng.permutation(len(stage))):
-            rate = min((steps := steps + 1) / WARM_UP_STEPS, 1, 2 * (1 - seen / examples))
-            optimizer.param_groups[0]["lr"], seen = learning_rate * rate, seen + len(rows)
+            steps += 1
+            warm_up, decay = steps / WARM_UP_STEPS, 2 * (1 - seen / examples)
+            optimizer.param_groups[0]["lr"] = learning_rate * min(warm_up, 1, decay)
+            seen += len(rows)
             batch = model.tensor(np.stack([states[row] for row in rows]))
             given = (model.logits(batch, model.lowest_tuned) / TEMPERATURE).log_softmax(1)
             losses = torch.nn.functional.kl_div(given, wanted[rows], reduction="none").sum(1)
