@@ -123,6 +123,13 @@ def test_several_coders_have_no_common_lift(tmp_path):
     assert report_on(tmp_path, scores, coder="y").lift["a"].mean == pytest.approx(0.05)
 
 
+def test_a_kappa_with_no_interval_is_not_called_undefined(tmp_path):
+    raws = {"x": [1, 1, 1], "y": [1, 0, 0]}
+    scores = [Score(f"w/m{m}", "f", "none", 0, raws[c][m], c) for c in raws for m in range(3)]
+    text = " ".join(repr(report_on(tmp_path, scores)).split())
+    assert "κ is 0.00 (no interval) on what was repaired, and undefined on where" in text
+
+
 def test_only_the_longest_texts_are_cut():
     assert fit(["ab", "cdef"], 6) == ["ab", "cdef"]
     assert [text.split("\n")[0] for text in fit(["x" * 9, "ab", "y" * 7], 10)] == [

@@ -69,10 +69,10 @@ def test_versions_of_a_malfunction_are_not_pooled():
 
 
 @given(st.lists(st.sampled_from([-1, 0, 1e-9, 0.003, 0.3, 1, np.nan]), max_size=40))
-def test_an_interval_has_width_or_is_undefined(values):
+def test_an_interval_has_width_or_is_absent(values):
     estimate = clustered_mean(np.array(values, float))
     if estimate.low is None:
-        assert interval(estimate) == "undefined"
+        assert interval(estimate) == "no interval"
     else:
         low, high = map(float, interval(estimate).split(" to "))
         assert low <= estimate.low < estimate.high <= high

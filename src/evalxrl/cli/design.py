@@ -72,7 +72,7 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Ask a model to name each fault from the task's text alone, as a check on memorisation."""
-    from evalxrl.reports.study.formats import interval, percent, signed
+    from evalxrl.reports.study.formats import percent, with_interval
     from evalxrl.study.memorisation import run_probe
     from evalxrl.study.prepare import prepare
     from evalxrl.study.workers import count_jobs
@@ -88,8 +88,8 @@ def probe(
     for name, each in found.items():
         print(
             f"{name}: right in {percent(each.accuracy)} of {each.answered} answers, where chance "
-            f"is {percent(each.chance)}. Excess {signed(each.excess.mean)} "
-            f"({interval(each.excess)}). Replies with no choice: {each.unanswered}."
+            f"is {percent(each.chance)}. Excess {with_interval(each.excess.mean, each.excess)}. "
+            f"Replies with no choice: {each.unanswered}."
         )
     print(f"What it said before it saw the options: {folder.path.resolve()}")
 

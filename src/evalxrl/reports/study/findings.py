@@ -159,7 +159,7 @@ def cautions(analysis: Analysis) -> Iterator[str]:
         yield f"Lift rests on fewer than {few}, too few to trust its interval or p."
     if any(lift.p is not None and lift.low is None for lift in analysis.lift.values()):
         yield (
-            f"An interval is undefined where every {unit(analysis)} gave the same difference, so "
+            f"There is no interval where every {unit(analysis)} gave the same difference, so "
             "its variance cannot be estimated. Others may still differ."
         )
     if analysis.unpaired:

@@ -43,9 +43,14 @@ def interval(
 ) -> str:
     """Rounded outwards, so that printing never narrows an interval, least of all to nothing."""
     if estimate.low is None or estimate.high is None:
-        return "undefined"
+        return "no interval"
     low, high = math.floor(estimate.low * 100) / 100, math.ceil(estimate.high * 100) / 100
     return f"{text(low)} to {text(high)}"
+
+
+def with_interval(value: float | None, estimate: Estimate | Correlation | Kappa) -> str:
+    """For a sentence. A value can be defined where its interval is not."""
+    return "undefined" if value is None else f"{signed(value)} ({interval(estimate)})"
 
 
 def count(n: int, noun: str) -> str:

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evalxrl.reports.study import findings
-from evalxrl.reports.study.formats import interval, number, p_value, signed
+from evalxrl.reports.study.formats import interval, number, p_value, signed, with_interval
 from evalxrl.reports.study.hypotheses import hypotheses
 from evalxrl.reports.text import printable
 from evalxrl.study.results import Results
@@ -26,11 +26,11 @@ def summary(results: Results) -> RenderableType:
 
 def _agreement(pair: Agreement) -> str:
     return (
-        f"{' and '.join(pair.coders)}, over {pair.cells} cells: scores correlate at "
-        f"{signed(pair.scores.r)} ({interval(pair.scores)}), and lifts at {signed(pair.lifts.r)} "
-        f"({interval(pair.lifts)}). Cohen's κ is {signed(pair.repaired.kappa)} "
-        f"({interval(pair.repaired)}) on what was repaired, and {signed(pair.helped.kappa)} "
-        f"({interval(pair.helped)}) on where an arm helped."
+        f"{' and '.join(pair.coders)}, over {pair.cells} cells: the correlation of scores is "
+        f"{with_interval(pair.scores.r, pair.scores)}, and of lifts "
+        f"{with_interval(pair.lifts.r, pair.lifts)}. Cohen's κ is "
+        f"{with_interval(pair.repaired.kappa, pair.repaired)} on what was repaired, and "
+        f"{with_interval(pair.helped.kappa, pair.helped)} on where an arm helped."
     )
 
 
@@ -51,7 +51,7 @@ def _section(analysis: Analysis) -> Iterator[RenderableType]:
     if analysis.frozen and len(analysis.families) > 1:
         yield _means("Score by origin", analysis.families)
     for arm, change in analysis.ablations.items():
-        yield _text(f"Ablation {arm}: {signed(change.mean)} ({interval(change)}).")
+        yield _text(f"Ablation {arm}: {with_interval(change.mean, change)}.")
     yield _text(f"Headroom {number(analysis.headroom)}, floor {number(analysis.floor)}.")
     for each in hypotheses(analysis):
         yield _text(f"{each.claim}. {each.verdict}.")
