@@ -22,6 +22,11 @@ def test_ones_own_agent_in_the_terminal(cli, tmp_path):
     assert result.returncode == 0 and "pole_angle" in result.stdout, result.stderr
 
 
+def test_the_baseline_can_be_read_as_a_method_is():
+    report = evalxrl.explain("rows", "CartPole-v1", lambda seen: 0, episodes=1)
+    assert "pole_angle" in report.text and "raw steps" in report.html()
+
+
 def test_a_benchmark_agent_is_trained_once(monkeypatch):
     first = evalxrl.explain("highlights", world="treasure-grid", episodes=2)
     monkeypatch.setattr("evalxrl.harness.training._trained", None)
@@ -46,6 +51,7 @@ def test_live_objects_in_a_notebook_where_names_stay_text(page):
     ("method", "arguments", "message"),
     [
         ("salency", {"world": "cartpole"}, "Did you mean saliency"),
+        ("placebo", {"world": "cartpole"}, "Unknown method 'placebo'"),
         ("saliency", {}, "Name one agent"),
         ("saliency", {"env": "CartPole-v1"}, "needs --policy"),
         ("saliency", {"world": "cartpole", "gamma": 0.5}, "--gamma goes with --env"),

@@ -13,8 +13,9 @@ from evalxrl.core.method import load_method
 from evalxrl.core.subject import Subject
 from evalxrl.core.world import Variant
 from evalxrl.llm.usage import Usage
+from evalxrl.methods.controls import CONTROLS
 from evalxrl.methods.narration import explain_here, require_narrator
-from evalxrl.methods.registry import get_dossier, require_fit
+from evalxrl.methods.registry import Dossier, get_arm, get_dossier, require_fit
 from evalxrl.reports.findings import inert
 
 OUTPUT = "explanation page"
@@ -54,7 +55,7 @@ class ExplanationReport:
     def html(self) -> str:
         from evalxrl.reports.explanation import page  # Matplotlib is slow to import.
 
-        dossier = get_dossier(self.method)
+        dossier = _dossier(self.method)
         return page(dossier, self.agent, {**self.parameters, "seed": self.seed}, self.explanation)
 
     def save(self, path: str | Path) -> None:
@@ -95,7 +96,7 @@ def explain(
     Other keywords, and `parameters`, go to the method. `narrator` is the model for a method that
     needs one, as `provider:model`.
     """
-    dossier, values = get_dossier(method), {**(parameters or {}), **more}
+    dossier, values = _dossier(method), {**(parameters or {}), **more}
     settings = load_method(dossier.folder).parse(values)  # Before anything slow.
     require_narrator([dossier], narrator)
     if not isinstance(seed, int) or seed < 0:
@@ -117,6 +118,12 @@ def explain(
         explanation, usage = explain_here(dossier, subject, values, seed, narrator)
     given = settings.model_dump(mode="json", exclude_unset=True)
     return ExplanationReport(dossier.id, agent, given, seed, explanation, usage)
+
+
+def _dossier(name: str) -> Dossier:
+    """A method, or a control such as `rows` that a trial's `explain` runs under its own name."""
+    granted = get_arm(name).granted if name in CONTROLS else {}
+    return granted.get(name) or get_dossier(name)
 
 
 def _catalogued(

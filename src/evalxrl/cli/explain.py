@@ -16,7 +16,10 @@ app = typer.Typer()
 
 @app.command()
 def explain(
-    method: Annotated[str, typer.Argument(metavar="METHOD", help="See `evalxrl list methods`.")],
+    method: Annotated[
+        str,
+        typer.Argument(metavar="METHOD", help="See `evalxrl list methods`. Or the control rows."),
+    ],
     env: options.Env = None,
     policy: options.PolicySpec = None,
     malfunction: Annotated[
