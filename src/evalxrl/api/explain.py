@@ -16,7 +16,7 @@ from evalxrl.llm.usage import Usage
 from evalxrl.methods.controls import CONTROLS
 from evalxrl.methods.narration import explain_here, require_narrator
 from evalxrl.methods.registry import Dossier, get_arm, get_dossier, require_fit
-from evalxrl.reports.findings import inert
+from evalxrl.reports.text import inert
 
 OUTPUT = "explanation page"
 

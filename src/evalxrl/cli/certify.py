@@ -1,6 +1,5 @@
 """`certify`."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -25,11 +24,12 @@ def certify(
 ) -> None:
     """Check that each malfunction lowers performance, can be repaired, and is not given away."""
     from evalxrl.study.certifying import certify_all
+    from evalxrl.study.workers import count_jobs
     from evalxrl.worlds.catalogue import select_malfunctions
 
     chosen = select_malfunctions(ids or [])
     with progress_bar("Certifying") as advance:
-        certificates = certify_all(chosen, jobs or os.cpu_count() or 1, again, advance)
+        certificates = certify_all(chosen, count_jobs(jobs), again, advance)
     if as_json:
         print_json([certificate.model_dump() for certificate in certificates])
     else:

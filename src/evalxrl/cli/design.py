@@ -157,7 +157,7 @@ def leaderboard(
     else:
         names = "protocol", "coder", "entry", "arm"
         rows = [
-            {name: printable(getattr(each, name)) for name in names}
+            {name: getattr(each, name) for name in names}
             | {"score": number(each.score.mean), "95% interval": interval(each.score, number)}
             for each in board.standings
         ]

@@ -12,6 +12,7 @@ from typer import Option
 from evalxrl.cli import options
 from evalxrl.cli.findings import report_findings, tell
 from evalxrl.cli.output import AsJson, print_json, print_table
+from evalxrl.reports.text import inert
 
 app = typer.Typer()
 
@@ -113,13 +114,12 @@ def replay(
     del keywords["check"]
     from evalxrl.adapters.gym.guard import watching
     from evalxrl.api import diagnosis
-    from evalxrl.reports.findings import inert
 
     with redirect_stdout(sys.stderr), watching(timeout):
         replayed = diagnosis.replay(**keywords)
         runs = [
             {
-                "run": inert(then.label),
+                "run": then.label,
                 "seed": then.seed,
                 "steps": int(now.lengths[0]),
                 "recorded_return": then.total_reward,

@@ -49,9 +49,9 @@ def _folders() -> Iterator[Check]:
     from evalxrl.core.home import cache_dir, data_dir
 
     remedy = "Set EVALXRL_HOME to a folder that you can write to."
-    for name, place in (("cache", cache_dir), ("trials", data_dir)):
+    for name, place, inner in (("cache", cache_dir, ""), ("trials", data_dir, "trials")):
         try:
-            folder = place("") if name == "cache" else place(name)
+            folder = place(inner)
         except OSError as error:
             yield Check("folder", name, False, f"{error}. {remedy}")
         else:

@@ -11,22 +11,22 @@ import typer
 
 from evalxrl.cli.output import print_json
 from evalxrl.core.errors import InputError
+from evalxrl.reports.text import inert
 
 if TYPE_CHECKING:
     from evalxrl.api.findings import FindingsReport
 
 
 def tell(news: Any) -> None:
-    from evalxrl.reports.findings import inert, line
+    from evalxrl.reports.findings import line
 
     print(
         inert(news if isinstance(news, str) else f"Found {line(news)}"), file=sys.stderr, flush=True
     )
 
 
-def report_findings(work: Callable[[], "FindingsReport"], out: Path | None, as_json: bool) -> None:
+def report_findings(work: Callable[[], "FindingsReport"], out: Path, as_json: bool) -> None:
     """Do the work, save its page and witnesses in `out`, print it, and exit with its status."""
-    assert out
     nearest = next(each for each in (out, *out.absolute().parents) if each.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise InputError(

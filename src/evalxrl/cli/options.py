@@ -65,7 +65,7 @@ Seconds = Annotated[
 Timeout = Annotated[
     float, Option("--timeout", min=0.01, help="Seconds after which one reset or step is a hang.")
 ]
-Out = Annotated[Path | None, Option("--out", help="The folder for the report and the witnesses.")]
+Out = Annotated[Path, Option("--out", help="The folder for the report and the witnesses.")]
 
 
 def parse_kwargs(text: str | None, option: str = "--env-kwargs") -> dict[str, Any] | None:

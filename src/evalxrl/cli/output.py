@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from evalxrl.reports.text import inert
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
@@ -16,7 +18,7 @@ def print_json(document: Any) -> None:
 
 
 def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    """One column per key. Cells stay text: brackets in them are not read as markup."""
+    """One column per key. Cells stay text: neither markup nor terminal escapes."""
     from rich.console import Console
     from rich.table import Table
 
@@ -25,7 +27,7 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
         is_prose = any(" " in _cell(row[name]) for row in rows)
         table.add_column(name, no_wrap=not is_prose, overflow="fold")
     for row in rows:
-        table.add_row(*(_cell(value) for value in row.values()))
+        table.add_row(*(inert(_cell(value)) for value in row.values()))
     width = None if sys.stdout.isatty() else 200
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 

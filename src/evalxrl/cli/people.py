@@ -38,7 +38,7 @@ def serve_people(folder: "StudyFolder", as_json: bool) -> None:
             serve_visits(visits, listener, people.host, people.url)
             report = conclude(folder)
     finished = sum(visit.is_over for visit in visits.values())
-    more = f" To go on: evalxrl run {folder.path}" * (finished < len(visits))
+    more = f" To go on: evalxrl run {folder.path}" if finished < len(visits) else ""
     print(
         f"Finished: {finished} of {len(visits)} participants.{more}\nReport: {report.path}",
         file=sys.stderr,

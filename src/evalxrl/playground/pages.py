@@ -64,7 +64,6 @@ def _described(scene: Scene) -> dict[str, Any]:
         "paints": chapter.paints,
         "levels": chapter.project.wiring.LEVELS,
         "horizon": chapter.project.settings.EPISODE_STEPS,
-        "batch": chapter.config.batch,
         "rounds": Run(scene).rounds,
         "intended": intended["episode"],
     }

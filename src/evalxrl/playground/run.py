@@ -96,7 +96,6 @@ class Run:
         return {
             "round": self.round,
             "epsilon": self.agents[0].learner.schedule()[0],
-            "exploring": rounds == 1,
             "curve": curve,
             "agents": [self._view(agent, rounds == 1) for agent in self.agents],
         }

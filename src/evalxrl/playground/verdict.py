@@ -26,7 +26,6 @@ def verdict(scene: Scene) -> dict[str, Any]:
         "earned": model.earned(model.audit.policy),
         "performance": model.regret.achieved,
         "best": model.regret.best,
-        "random": model.regret.random,
         "episode": moves_of(scene, model.witness),
         "states": model.mdp.observations[model.distinct].tolist(),
         "q": solve(model.mdp, scene.discount).q[model.distinct].round(4).tolist(),

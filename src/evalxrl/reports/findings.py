@@ -6,7 +6,7 @@ from shlex import quote
 from typing import TYPE_CHECKING
 
 from evalxrl.core.formatting import counted, number
-from evalxrl.reports.text import printable
+from evalxrl.reports.text import inert
 
 if TYPE_CHECKING:
     from evalxrl.core.explanation import Figure
@@ -79,8 +79,3 @@ def _drawn(figure: "Figure") -> dict[str, str]:
     from evalxrl.reports.explanation import drawn  # Matplotlib is slow to import.
 
     return drawn(figure)
-
-
-def inert(text: str) -> str:
-    """`printable`, line by line."""
-    return "\n".join(map(printable, text.split("\n")))

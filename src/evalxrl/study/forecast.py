@@ -76,6 +76,7 @@ def forecast(study: Study, folder: StudyFolder, jobs: int) -> Forecast:
 
 
 def _most(each: float | None, trials: int, cap: float | None, spent: float) -> float | None:
+    """What a limit on `each` trial and the study's `cap` still allow. None if neither is set."""
     bounds = [] if each is None and trials else [(each or 0) * trials]
     return min(bounds if cap is None else [*bounds, max(cap - spent, 0)], default=None)
 

@@ -105,8 +105,12 @@ def require_unchanged(jobs: Iterable[Job], scores: Sequence[Score]) -> None:
     """Refuse to run a study's remaining trials on other versions than its finished ones had."""
     known = require_one_version(scores)
     for job, score in zip(jobs, scores, strict=True):
-        for part in PARTS if score.raw is None else ():
-            if (was := known.pop(subject := part.subject(score), "")) and was != part.compute(job):
+        if score.raw is not None:
+            continue
+        for part in PARTS:
+            subject = part.subject(score)
+            # Popped, so that each fingerprint is computed once.
+            if (was := known.pop(subject, "")) and was != part.compute(job):
                 raise InputError(
                     f"Since this study's finished trials ran, there has been a change to "
                     f"{subject}. Going on would pool two versions. Restore it, or choose another "

@@ -27,10 +27,12 @@ def run_trials(plan: Plan, folder: StudyFolder, workers: Workers, progress: Prog
     waiting = _to_start(plan, folder)
     running: dict[Future, Job] = {}
     tries: Counter[str] = Counter()
-    fatal = None
+    fatal = ""
     while running or (waiting and not fatal):
         progress(plan.size - len(waiting) - len(running), plan.size)
-        slots, fatal = workers.slots(), fatal or (waiting and _lack_of_room(folder))
+        slots = workers.slots()
+        if waiting and not fatal:
+            fatal = _lack_of_room(folder)
         while waiting and not fatal and len(running) < slots:
             job = waiting.popleft()
             running[workers.executor.submit(run_trial, job, workers.account)] = job

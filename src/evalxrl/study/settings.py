@@ -94,12 +94,13 @@ TABLES: dict[str, type[BaseModel]] = {
 def load_settings(study: str | Path | None, given: Mapping[str, Any]) -> Settings:
     """`study` is a file or the name of a shipped study. `given` are the options."""
     path = None if study is None else _locate(study)
-    chooses = (
+    # Only options that leave the default study's frozen instances in place are laid over it.
+    leaves_default = (
         path
         or given.keys() & {"suite", "malfunctions"}
         or given.get("access", "frozen") != "frozen"
     )
-    merged = _read(SHIPPED / ("tabular.toml" if chooses else "default.toml"))
+    merged = _read(SHIPPED / ("tabular.toml" if leaves_default else "default.toml"))
     if path or given:
         merged["title"] = path.stem if path else "Study"
     layers = _read(path) if path else {}, given

@@ -21,7 +21,7 @@ FORM = re.compile(r"[a-z-]+ .*\b[A-Z]{2,}\b.*")
 """As a world's rules write a repair: a verb, then placeholders in capitals."""
 
 # Markup in the text stays text, and no picture is fetched from anywhere.
-as_html = MarkdownIt("js-default").disable("image").render
+as_html = cache(MarkdownIt("js-default").disable("image").render)
 
 
 def brief(trial: Trial) -> dict[str, Any]:
@@ -29,15 +29,10 @@ def brief(trial: Trial) -> dict[str, Any]:
     task, *parts = README_HEADING.split(trial.task())
     readmes = dict(zip(parts[::2], parts[1::2], strict=True))
     methods = [
-        {"id": name, "readme": _html(readmes[name]), "fields": _fields(dossier.folder)}
+        {"id": name, "readme": as_html(readmes[name]), "fields": _fields(dossier.folder)}
         for name, dossier in get_arm(trial.spec.arm).granted.items()
     ]
-    return {"task": _html(task), "methods": methods, **_vocabulary(trial.spec.malfunction)}
-
-
-@cache
-def _html(text: str) -> str:
-    return as_html(text)
+    return {"task": as_html(task), "methods": methods, **_vocabulary(trial.spec.malfunction)}
 
 
 @cache
@@ -54,7 +49,8 @@ def _fields(dossier: Path) -> list[dict[str, Any]]:
             "numeric": kind.get("type") in ("integer", "number"),
             "choices": ["true", "false"] if kind.get("type") == "boolean" else choices,
         }
-        fields += [field] * (len(choices) != 1)
+        if len(choices) != 1:  # One choice is no choice.
+            fields.append(field)
     return fields
 
 

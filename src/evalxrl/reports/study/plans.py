@@ -38,7 +38,7 @@ def _duration(seconds: float) -> str:
 
 def _cost(expected: Forecast) -> str:
     if not (expected.tokens or expected.most_tokens):
-        return "nothing, since no coder is a model"
+        return "nothing for the coder: no trial to run is a model's"
     money = "no known price" if expected.dollars is None else f"${expected.dollars:,.2f}"
     most = expected.most_dollars
     cap = "no cap on dollars" if most is None else f"${most:,.2f}"

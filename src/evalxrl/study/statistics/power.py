@@ -4,13 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
 
 from evalxrl.methods.controls import NONE
 from evalxrl.study.statistics.grid import Grid
 from evalxrl.study.statistics.harm import find_harm
 from evalxrl.study.statistics.interaction import measure_interaction
-from evalxrl.study.statistics.intervals import ALPHA, POWER
+from evalxrl.study.statistics.intervals import ALPHA, detectable
 from evalxrl.study.statistics.lift import lifts
 from evalxrl.study.statistics.reversal import find_reversal
 
@@ -18,8 +17,6 @@ MEAN_SCORES = 2, 2
 """The beta distribution of the malfunctions' mean scores."""
 STEADY_SPREAD = 0.1
 PERMUTATIONS = 99
-
-Noise = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 def _two_peaked(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -31,7 +28,7 @@ def _steady(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rng.normal(means, STEADY_SPREAD)
 
 
-NOISES: dict[str, Noise] = {"two-peaked": _two_peaked, "steady": _steady}
+NOISES = {"two-peaked": _two_peaked, "steady": _steady}
 TWO_PEAKED_VARIANCE = 0.2 / 1.05
 """Of one score about its cell's mean: E[m(1 − m)] under MEAN_SCORES, over the beta's 1 + 0.05."""
 
@@ -47,8 +44,8 @@ class Design:
         """About the least that is found four times in five, after Holm, with two-peaked scores."""
         if self.malfunctions < 2 or self.methods < 1:
             return None
-        critical = stdtrit(self.malfunctions - 1, [1 - ALPHA / 2 / self.methods, POWER]).sum()
-        return float(critical * (2 * TWO_PEAKED_VARIANCE / self.malfunctions / self.repeats) ** 0.5)
+        error = (2 * TWO_PEAKED_VARIANCE / self.malfunctions / self.repeats) ** 0.5
+        return float(detectable(error, self.malfunctions - 1, ALPHA / 2 / self.methods))
 
     def power(self, effect: str, size: float, studies: int, seed: int = 0) -> float:
         """The share of `studies` in which it is found. Of size zero, that is the false alarms."""
