@@ -52,10 +52,11 @@ def start(
 
     from evalxrl.harness.records import TrialSpec
     from evalxrl.harness.trial import Trial
+    from evalxrl.worlds.catalogue import get_malfunction
 
-    given = {"malfunction": malfunction, "arm": arm, "access": access, "seed": seed}
-    if sandbox == "process" and "/frozen-" not in malfunction:
+    if sandbox == "process" and "frozen" not in get_malfunction(malfunction).world.access:
         raise InputError("The sandbox 'process' isolates nothing. Use bubblewrap or docker.")
+    given = {"malfunction": malfunction, "arm": arm, "access": access, "seed": seed}
     given |= {"sandbox": sandbox, "readme": readme, "images": images, "narrator": narrator}
     try:
         spec = TrialSpec.model_validate(given | {"budgets": parse_settings(budget)})
