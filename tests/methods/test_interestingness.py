@@ -7,8 +7,11 @@ from scipy.stats import entropy
 
 from evalxrl.analysis.aim import Aim, record
 from evalxrl.core.errors import InputError, UnavailableError
-from evalxrl.core.solvers import solve
+from evalxrl.core.metering import metered
+from evalxrl.core.solvers import solve, state_values
+from evalxrl.core.subject import Policy
 from evalxrl.methods.interestingness import dimensions
+from evalxrl.methods.interestingness.critic import fit_values
 from evalxrl.methods.interestingness.surrogate import shap_values
 
 METHOD = "interestingness"
@@ -61,6 +64,39 @@ def test_a_planted_shock_is_the_lowest_incongruity(explain, continuous, altered)
         max(explanation.table("Feature importance").rows, key=lambda row: row[1])[0]
         == "auxiliary_gauge_24"
     )
+
+
+@pytest.mark.parametrize("horizon", [30, 6])
+def test_fitted_values_are_the_policys_exact_ones(ferry, altered, horizon):
+    """It moors in rough water, so the short horizon cuts many episodes. It never meets state 1."""
+    policy, mdp = Policy(lambda seen: 1 - seen[:, 1:]), ferry.environment.mdp
+    subject = replace(altered(ferry, horizon=horizon), policy=policy)
+    value, _ = fit_values(record(subject, aim := Aim(episodes=200, explore=1), 0), aim)
+    exact = state_values(mdp, policy.act(mdp.observations)[:, 0], 0.95)
+    assert np.delete(value(mdp.observations) - exact, 1) == pytest.approx(0, abs=0.05)
+
+
+def test_fitted_values_are_those_of_a_linear_quadratic_system(continuous, altered):
+    """With x′ = 0.9 x + N(0, 0.1²) and r = −(x₀ − x₄₀)², V = −p (x₀ − x₄₀)² − a constant."""
+
+    def advance(state, actions, rng):
+        after = 0.9 * state + rng.normal(0, 0.1, state.shape)
+        return after, {"gap": -((state[:, 0] - state[:, 40]) ** 2)}, {}, np.zeros(len(state), bool)
+
+    recording = record(altered(continuous, advance=advance), Aim(), 0)
+    states, p = recording.states, 1 / (1 - 0.9 * 0.9**2)
+    exact = -p * (states[:, 0] - states[:, 40]) ** 2 - 0.9 * p * 0.02 / (1 - 0.9)
+    value, _ = fit_values(recording, Aim())
+    assert np.square(value(states) - exact).mean() < 0.05 * exact.var()
+
+
+@pytest.mark.parametrize("aim", [{}, {"source": "logs"}, {"episodes": 100}], ids=str)
+def test_values_are_fitted_within_the_budget_and_said_to_be(explain, ferry, logged, aim):
+    subject = replace(logged(ferry), policy=Policy(ferry.policy.act))
+    text = explain(METHOD, metered(subject, 3000), **aim).text
+    assert "values fitted to" in text and "VALUE" in text and "GOAL-CONDUCIVENESS" in text
+    assert ("INCONGRUITY" in text) == ("source" not in aim)
+    assert "fitted" not in explain(METHOD, logged(ferry), **aim).text
 
 
 def test_what_the_agent_lacks_is_said(explain, continuous):

@@ -23,6 +23,8 @@ BATCHED, ONE_BY_ONE = 400_000, 60_000
 """Observations that one call of a method may put to a policy, by default."""
 MAX_NUMBERS = 200_000_000
 """Episodes × steps × features that one batch may hold."""
+MAX_COLUMNS = 128
+"""Features that are offered to a fit, unless some are asked for."""
 
 
 def _as_text(value: Any) -> Any:
@@ -116,6 +118,11 @@ def spread(states: np.ndarray) -> np.ndarray:
     """The unit of distance for each feature: its standard deviation, or 1 if it never varies."""
     deviation = states.std(0, dtype=np.float64)
     return np.where(deviation > 1e-9, deviation, 1.0)
+
+
+def most_varied(states: np.ndarray) -> list[int]:
+    """The columns of `(n, features)` in order: all, or the MAX_COLUMNS that vary most."""
+    return sorted(np.argsort(-states.std(0), kind="stable")[:MAX_COLUMNS].tolist())
 
 
 def record(subject: Subject, aim: Aim, seed: int) -> Recording:

@@ -12,17 +12,15 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from pydantic import Field
 
-from evalxrl.analysis.aim import Aim, Recording, chosen_features, require_room
+from evalxrl.analysis.aim import Aim, Recording, chosen_features, most_varied, require_room
 from evalxrl.analysis.forks import Estimate
 from evalxrl.analysis.importance import rating_range
-from evalxrl.analysis.reliance import action_gap, dimensions, ranked
+from evalxrl.analysis.reliance import action_gap, dimensions
 from evalxrl.core.rollout import Controller, Rollouts, following, run
 from evalxrl.core.subject import Subject, Trace
 
 ROUND_STEPS = 1500
 """Steps that one round adds to the dataset, at most."""
-MAX_COLUMNS = 128
-"""Features offered to a student: of more, those that vary most."""
 VALIDATION, TEST = 1, 2
 """Seed offsets of the episodes that choose a student and test it. Each round has its own."""
 PAST = 5
@@ -79,8 +77,7 @@ class Dagger:
         self.recording, self.subject, self.aim = recording, recording.subject, aim
         features, self.space = self.subject.environment.features, self.subject.environment.actions
         self.wanted = dimensions(self.space, aim.action)
-        varied = sorted(ranked(recording.states.std(0))[:MAX_COLUMNS])
-        self.columns = chosen_features(features, aim) or varied
+        self.columns = chosen_features(features, aim) or most_varied(recording.states)
         self.names = [features.names[column] for column in self.columns]
         self.is_local = recording.rollouts is None or recording.is_narrow
         """Whether only the given states are to be described, so that DAgger does not apply."""

@@ -94,3 +94,4 @@ DIMENSIONS: dict[str, tuple[Dimension, str]] = {
     "confidence": (confidence, "how sure it is of its action"),
     "riskiness": (riskiness, "how far its best action is from its worst"),
 }
+OF_VALUES = {"value", "goal-conduciveness", "incongruity"}

@@ -1,29 +1,28 @@
 """Interestingness (Sequeira and Gervasio): an agent's competence, from its own estimates."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
-from evalxrl.analysis.aim import Aim, Moment, Recording, Text, record, split_names
-from evalxrl.analysis.importance import diverse_peaks
+from evalxrl.analysis.aim import Aim, Moment, Recording, Text, most_varied, record, split_names
+from evalxrl.analysis.importance import diverse_peaks, has_values
 from evalxrl.analysis.reliance import ranked
 from evalxrl.analysis.sampling import correlations
 from evalxrl.core.errors import UnavailableError, unknown
 from evalxrl.core.explanation import Explanation, Lines, Table
-from evalxrl.core.formatting import listed
+from evalxrl.core.formatting import counted, listed
 from evalxrl.core.method import Method
 from evalxrl.core.subject import Subject
 from evalxrl.methods.shared.figures import series
 from evalxrl.methods.shared.wording import Wording, brief, fullest, paragraphs
 
-from .dimensions import DIMENSIONS
+from .critic import fit_values
+from .dimensions import DIMENSIONS, OF_VALUES
 from .surrogate import shap_values
 
 NAMED = 10
 """Features in one line, at most."""
-MAX_COLUMNS = 128
-"""Features offered to the surrogate: of more, those that vary most."""
 APART = 5
 """Steps between two extremes of one episode, at least."""
 FENCE = 1.5
@@ -54,7 +53,15 @@ def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
     for name in (asked := split_names(settings.dimensions)):
         if name not in DIMENSIONS:
             raise unknown("dimension", name, DIMENSIONS)
-    recording = record(subject, settings, seed)
+    recording, fitting = record(subject, settings, seed), ""
+    if not has_values(subject.policy) and OF_VALUES.intersection(asked or DIMENSIONS):
+        value, steps = fit_values(recording, settings)
+        policy = replace(subject.policy, value=value)
+        recording = replace(recording, subject=replace(subject, policy=policy))
+        fitting = (
+            " The agent has no values of its own, so what it thinks or expects below are values "
+            f"fitted to {counted(steps, 'step')} of its episodes in the simulator."
+        )
     wording = Wording(recording, settings)
     scores = {name: DIMENSIONS[name][0](recording, wording.wanted) for name in asked or DIMENSIONS}
     found = {
@@ -62,10 +69,12 @@ def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
     }
     if not found:
         raise UnavailableError(
-            f"The agent has no values or probabilities that give {listed([*scores])} here."
+            f"Not available here: {listed([*scores])}. Confidence and riskiness need Q-values or "
+            "probabilities of choices, and incongruity needs a simulated step after the first."
         )
     analyses = [_analyse(wording, name, values, settings.top) for name, values in found.items()]
     legend = "Each dimension runs from -1 to 1. Features have their SHAP values in a model of it."
+    legend += fitting
     if missing := [name for name in scores if name not in found]:
         legend += f" Not available here: {', '.join(missing)}."
 
@@ -89,7 +98,7 @@ def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
 def _analyse(wording: Wording, name: str, scores: np.ndarray, top: int) -> Analysis:
     recording = wording.recording
     among = recording.aimed & np.isfinite(scores)
-    columns = wording.chosen or sorted(ranked(recording.states.std(0))[:MAX_COLUMNS])
+    columns = wording.chosen or most_varied(recording.states)
     # The model is fitted to every step, since a narrow aim leaves too few.
     known, credits = np.isfinite(scores), np.zeros((*scores.shape, len(columns)))
     credits[known], explained = shap_values(

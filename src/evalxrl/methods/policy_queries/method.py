@@ -7,10 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from evalxrl.analysis.aim import Aim, Moment, Recording, Text, columns_of, record, spread
+from evalxrl.analysis.aim import (
+    Aim,
+    Moment,
+    Recording,
+    Text,
+    columns_of,
+    most_varied,
+    record,
+    spread,
+)
 from evalxrl.analysis.conditions import Condition
 from evalxrl.analysis.foils import alternatives
-from evalxrl.analysis.reliance import ranked
 from evalxrl.core.explanation import Bars, Explanation, Table
 from evalxrl.core.method import Method
 from evalxrl.core.spaces import DiscreteActions
@@ -23,8 +31,6 @@ from .cover import LITERALS, Clause, Cover, Literal, holds
 CLAUSES = 6
 ALL_CLAUSES = 60
 """Shared among the behaviours asked about. The text has no room for more."""
-MAX_COLUMNS = 128
-"""Features offered as predicates: of more, those that vary most."""
 EXTREME = 0.15
 """By default a command counts as low, or high, at this share of the steps."""
 
@@ -142,7 +148,7 @@ def _predicates(wording: Wording, settings: Settings, columns: dict[str, np.ndar
     }
     if given := _conditions(settings.predicates, columns | features):
         return Predicates(list(given), np.stack(list(given.values()), -1).astype(float), True)
-    offered = wording.chosen or sorted(ranked(recording.states.std(0))[:MAX_COLUMNS])
+    offered = wording.chosen or most_varied(recording.states)
     values = np.nan_to_num(recording.trace.observations[..., offered].astype(float))
     return Predicates([wording.features.names[i] for i in offered], values, False)
 
