@@ -1,11 +1,16 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from evalxrl.analysis.aim import Aim, record
+from evalxrl.analysis.aim import Aim, columns_of, record
 from evalxrl.analysis.conditions import Condition
 from evalxrl.analysis.forks import student_t
 from evalxrl.core.errors import InputError
+from evalxrl.core.spaces import DiscreteActions, Features
+from evalxrl.core.subject import Trace
 from evalxrl.harness.agents import broken_subject
 from evalxrl.worlds.catalogue import get_world
 
@@ -51,6 +56,7 @@ def test_conditions(text, expected):
         ("x\0", "Cannot read"),
         ("y > 1", "Unknown name 'y'"),
         ("move == dwn", "Did you mean down"),
+        ("move == up-left", "Unknown action 'up - left'"),
         ("move == 7", "Unknown action '7'"),
         ("move > 1", "Unknown action '1'"),
         ("x > 'up'", "mixes labels"),
@@ -76,6 +82,24 @@ def test_aims_select_steps_and_never_change_the_episodes(subject):
     assert np.array_equal(aimed(where="queue=2, action=release"), (queue == 2) & released)
     assert np.array_equal(aimed(where="signal.queue > 1"), whole.signals["queue"] > 1)
     assert np.array_equal(aimed(where="reward < -3"), whole.rewards < -3)
+
+
+@pytest.mark.parametrize(
+    ("labels", "text"),
+    [
+        (("1", "2", "3"), "`the gear` == 2"),
+        (("-1", "0", "1"), "action == 0"),
+        (("0 teeth", "1 tooth", "2 teeth"), "`the gear` == `1 tooth`"),
+        (("0 teeth", "1 tooth", "2 teeth"), "action.`the gear` == 1"),
+    ],
+)
+def test_a_choice_goes_by_the_label_that_is_printed(subject, labels, text):
+    names = {"features": Features(("x",)), "reading_names": (), "command_names": ()}
+    environment = SimpleNamespace(actions=DiscreteActions(("the gear",), (labels,)), **names)
+    choices = np.arange(3).reshape(1, 3, 1)
+    trace = Trace(choices, choices, np.array([3]), None, None)
+    columns = columns_of(replace(subject, environment=environment), trace)
+    assert Condition(text).holds(columns, (1, 3)).tolist() == [[False, True, False]]
 
 
 def test_logs_are_the_deployments_episodes(subject):

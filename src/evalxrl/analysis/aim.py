@@ -240,8 +240,10 @@ def columns_of(subject: Subject, trace: Trace) -> dict[str, Any]:
     actions = by_name(environment.actions.names, trace.actions)
     if isinstance(environment.actions, DiscreteActions):
         for name, labels in zip(environment.actions.names, environment.actions.labels, strict=True):
-            if not all(map(str.isdigit, labels)):
-                actions[name] = np.array(labels)[actions[name].astype(int)]
+            actions[name] = np.array(labels)[actions[name].astype(int)]
+            if all(label.removeprefix("-").isdecimal() for label in labels):
+                actions[name] = actions[name].astype(int)
+            else:
                 actions[f"{name}.labels"] = np.array(labels)
     if len(environment.actions.names) == 1:
         only = environment.actions.names[0]

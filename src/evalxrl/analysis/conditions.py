@@ -13,7 +13,7 @@ from evalxrl.core.errors import InputError, ParameterError, unknown
 MAX_LENGTH, MAX_DEPTH = 500, 40
 GRAMMAR = (
     "Compare names with numbers or action labels (== != < <= > >=), join with and, or, not, "
-    "and use + - * / or abs(). Put an unusual name in `backticks`."
+    "and use + - * / or abs(). Put an unusual name or label in `backticks`."
 )
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: np.equal,
@@ -73,10 +73,8 @@ class Condition:
         match node:
             case ast.Constant(value=int() | float() | str() as value):
                 return value
-            case ast.Name(id=name):
-                return self._column(self._quoted.get(name, name), columns)
-            case ast.Attribute(value=ast.Name(id=group), attr=name):
-                return self._column(f"{group}.{self._quoted.get(name, name)}", columns)
+            case ast.Name() | ast.Attribute(value=ast.Name()):
+                return self._column(self._word(node), columns)
             case ast.Call(func=ast.Name(id="abs"), args=[argument], keywords=[]):
                 return np.abs(of(argument))
             case ast.UnaryOp(op=op, operand=operand):
@@ -88,10 +86,33 @@ class Condition:
             case ast.Tuple(elts=[_, *_] as parts):
                 return reduce(np.logical_and, map(of, parts))
             case ast.Compare(left=left, ops=ops, comparators=rest):
-                sides = [of(side) for side in _with_labels([left, *rest], ops, columns)]
+                sides = [of(side) for side in self._with_labels([left, *rest], ops, columns)]
                 links = (self._operator(op)(*sides[i : i + 2]) for i, op in enumerate(ops))
                 return reduce(np.logical_and, links)
         raise self._unreadable()
+
+    def _word(self, node: ast.expr) -> Any:
+        """A constant's value, or else the text as it was written, without its backticks."""
+        if isinstance(node, ast.Constant):
+            return node.value
+        return ".".join(self._quoted.get(part, part) for part in ast.unparse(node).split("."))
+
+    def _with_labels(
+        self, sides: list[ast.expr], ops: list[ast.cmpop], columns: Columns
+    ) -> list[ast.expr]:
+        """Beside a discrete action, a bare word is a label, even if a column has the same name.
+        A choice may also be given by its number, as in a repair."""
+        name, *words = map(self._word, sides)
+        labels = [str(label) for label in columns.get(f"{name}.labels", ())]
+        if not labels:
+            return sides
+        if all(isinstance(op, ast.Eq | ast.NotEq) for op in ops):
+            words = [dict(enumerate(labels)).get(word, word) for word in words]
+        for word in words:
+            if word not in labels and word not in columns:
+                raise unknown("action", str(word), labels)
+        pairs = zip(words, sides[1:], strict=True)
+        return [sides[0], *(ast.Constant(word) if word in labels else side for word, side in pairs)]
 
     def _column(self, name: str, columns: Columns) -> Any:
         if name not in columns or name.endswith(".labels"):
@@ -112,21 +133,3 @@ class Condition:
 
     def _unreadable(self) -> ParameterError:
         return ParameterError(f"Cannot read the condition {self.text!r}. {GRAMMAR}")
-
-
-def _with_labels(sides: list[ast.expr], ops: list[ast.cmpop], columns: Columns) -> list[ast.expr]:
-    """Beside a discrete action, a bare word is a label, even if a column has the same name.
-    A choice may also be given by its number, as in a repair."""
-    first = sides[0]
-    name = ast.unparse(first) if isinstance(first, ast.Name | ast.Attribute) else ""
-    if (labels := columns.get(f"{name}.labels")) is None:
-        return sides
-    words = [s.id if isinstance(s, ast.Name) else getattr(s, "value", None) for s in sides[1:]]
-    if all(isinstance(op, ast.Eq | ast.NotEq) for op in ops):
-        numbered: dict[Any, str] = dict(enumerate(map(str, labels)))
-        words = [numbered.get(word, word) for word in words]
-    for word in words:
-        if word not in tuple(labels) and word not in columns:
-            raise unknown("action", str(word), map(str, labels))
-    pairs = zip(words, sides[1:], strict=True)
-    return [first, *(ast.Constant(word) if word in tuple(labels) else side for word, side in pairs)]

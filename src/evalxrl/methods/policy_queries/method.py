@@ -132,9 +132,8 @@ def _usual(
         name = space.names[dimension]
         values = columns[f"action.{name}"]
         if isinstance(space, DiscreteActions):
-            labels = enumerate(space.labels[dimension])
-            is_named = values.dtype.kind == "U"
-            found |= {f"{name}={k}": values == (k if is_named else i) for i, k in labels}
+            labels, is_named = space.labels[dimension], values.dtype.kind == "U"
+            found |= {f"{name}={k}": values == (k if is_named else int(k)) for k in labels}
             continue
         low, high = np.quantile(values[among], [EXTREME, 1 - EXTREME], method="nearest")
         found |= {f"{name} <= {low:.3g}": values <= low, f"{name} >= {high:.3g}": values >= high}
