@@ -151,7 +151,7 @@ class Interview:
         told = [f"Q{n} {q.call:.120}: {_excerpt(q.result)}" for n, q in enumerate(self._log)]
         rows: list[list] = [[n, query.call, query.result] for n, query in enumerate(self._log)]
         return Explanation(
-            text=fitted([head, "\n".join(lines)], told, "query"),
+            text=fitted([head, "\n".join(lines)], told, "result"),
             tables=[Table(title="Queries", columns=["number", "query", "result"], rows=rows)],
             figures=self._figures,
         )

@@ -19,6 +19,7 @@ from evalxrl.analysis.audit.behaviours import (
 from evalxrl.analysis.audit.lingering import lingering
 from evalxrl.analysis.audit.training import LinearPolicies, evolve
 from evalxrl.core.errors import UnavailableError
+from evalxrl.core.forking import forks_by_replay
 from evalxrl.core.rollout import Controller, Rollouts, run
 from evalxrl.core.subject import Environment, Episodes
 
@@ -171,7 +172,7 @@ class Search:
 
     def _shared_starts(self, starts: int, population: int, seed: int) -> Episodes:
         """The whole population meets the same starts, or luck would choose the winner."""
-        if not self._forks_cheaply:
+        if forks_by_replay(self.environment):
             return self.environment.start(starts * population, seed)
         rows = np.repeat(range(starts), population).tolist()
         return self.environment.start(starts, seed).fork(rows, seed)
@@ -180,10 +181,6 @@ class Search:
     def _length(self) -> float:
         """Of an episode of random play."""
         return self.tried[0].length
-
-    @property
-    def _forks_cheaply(self) -> bool:
-        return getattr(self.environment, "copies_faithfully", True)
 
     def _lingering(self, rng: np.random.Generator) -> Iterator[Behaviour]:
         """From the best behaviour whose endings are wanted: by the objective, or by a bonus."""
@@ -200,7 +197,7 @@ class Search:
     def _planned(self) -> Iterator[Behaviour]:
         episodes = 1 if self.is_deterministic else self._screened + PLANNED
         steps = min(int(0.25 * self.steps / (episodes * shooting.COST)), 200)
-        if not self._forks_cheaply:
+        if forks_by_replay(self.environment):
             self.skipped["planning"] = "the environment cannot be copied faithfully."
         elif steps < shooting.DEPTH:
             self.skipped["planning"] = "too few steps were allowed."

@@ -105,9 +105,8 @@ def _greedy_values(
 ) -> np.ndarray:
     """Of the policy that is greedy for `v`. Each round doubles the steps that are summed."""
     n = len(v)
-    rows = n * (rewards + discount * (transitions @ v).reshape(rewards.shape)).argmax(
-        0
-    ) + np.arange(n)
+    q = rewards + discount * (transitions @ v).reshape(rewards.shape)
+    rows = n * q.argmax(0) + np.arange(n)
     chain, total = transitions[rows], rewards.ravel()[rows]
     goes_on = np.diff(chain.indptr) > 0
     after, weight = np.arange(n), np.zeros(n)

@@ -90,12 +90,12 @@ class ImposedValues:
 
     def __init__(self, question: Question, played: Rollouts) -> None:
         self.question = question
-        self._onward: dict[tuple[int, bytes], dict[int, list[float]]] = {}
+        self._next_values: dict[tuple[int, bytes], dict[int, list[float]]] = {}
         for k in reversed(range(played.live.shape[1] - 1)):
             values = self.q(played.observations[:, k + 1], k + 1).max(1) * played.live[:, k + 1]
             for row in np.flatnonzero(played.live[:, k]):
                 key = (k, played.observations[row, k].tobytes())
-                samples = self._onward.setdefault(key, defaultdict(list))
+                samples = self._next_values.setdefault(key, defaultdict(list))
                 samples[int(played.actions[row, k, 0])].append(values[row])
 
     def q(self, seen: np.ndarray, elapsed: int) -> np.ndarray:
@@ -103,6 +103,6 @@ class ImposedValues:
         states, rows = np.unique(seen, axis=0, return_inverse=True)
         q = self.question.imposed(states, elapsed)
         for index, state in enumerate(states):
-            for choice, values in self._onward.get((elapsed, state.tobytes()), {}).items():
+            for choice, values in self._next_values.get((elapsed, state.tobytes()), {}).items():
                 q[index, choice] += DISCOUNT * np.mean(values)
         return q[rows.ravel()]

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from evalxrl.analysis.aim import Aim, Recording, record
 from evalxrl.analysis.forks import revisit_cost
-from evalxrl.analysis.reliance import dimensions
 from evalxrl.analysis.remainder import Remainder, solvable_mdp
 from evalxrl.core import needs
 from evalxrl.core.errors import UnavailableError
@@ -37,7 +36,6 @@ class Settings(Aim):
 
 
 def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
-    wanted = dimensions(subject.environment.actions, settings.action)
     recording = record(subject, settings, seed)
     wording = Wording(recording, settings)
     may_solve = settings.measure != "forks" and settings.hold == 1
@@ -50,12 +48,10 @@ def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
             "measure=exact needs hold=1, and a finite model that holds the aimed states. "
             "Use measure=forks."
         )
-    return _by_forking(recording, wording, settings, wanted)
+    return _by_forking(recording, wording, settings)
 
 
-def _by_forking(
-    recording: Recording, wording: Wording, settings: Settings, wanted: list[int]
-) -> Explanation:
+def _by_forking(recording: Recording, wording: Wording, settings: Settings) -> Explanation:
     subject, seed = recording.subject, recording.seed
     needs.forking(subject)
     length = int(recording.trace.lengths.max())
@@ -68,7 +64,7 @@ def _by_forking(
         usual, max(spare // (2 * fewest) - replayed, settings.hold)
     )
     remainder = Remainder(subject, subject.discount)
-    experiment = Experiment(recording, wanted, settings.hold, lookahead, remainder)
+    experiment = Experiment(recording, wording.wanted, settings.hold, lookahead, remainder)
     pairs = spare // (2 * (replayed + min(lookahead, subject.environment.horizon)))
     count = settings.steps or int(np.clip(SCREENING * pairs / SCREENING_FORKS, 1, 384))
     if recording.rollouts is None and settings.steps is None:

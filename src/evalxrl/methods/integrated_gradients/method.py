@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from evalxrl.analysis.aim import Aim, Recording, chosen_features, record
-from evalxrl.analysis.reliance import dimensions, ranked
+from evalxrl.analysis.aim import Aim, chosen_features, record
+from evalxrl.analysis.reliance import ranked
 from evalxrl.analysis.sampling import representative
 from evalxrl.core import needs
 from evalxrl.core.explanation import TEXT_LIMIT, Explanation, HeatMap, Table
@@ -16,7 +16,7 @@ from evalxrl.core.method import Method
 from evalxrl.core.network import Network
 from evalxrl.core.spaces import DiscreteActions
 from evalxrl.core.subject import Subject
-from evalxrl.methods.shared.wording import Wording, key_moments
+from evalxrl.methods.shared.wording import Wording, key_moments, leaders
 
 NUMBERS = 100_000
 """States × features that are attributed by default, at most."""
@@ -77,23 +77,22 @@ class Attributor:
     def line(self, head: str, values: np.ndarray, sign: str, room: int) -> str:
         """The largest that fit in `room` characters, among the features asked for."""
         features = self.subject.environment.features
-        chosen, sizes = chosen_features(features, self.settings), np.abs(values)
-        order = [i for i in ranked(sizes) if i in chosen or not (chosen or sizes[i] == 0)]
-        items = [f"{features.names[i]} {values[i]:{sign}.2g}" for i in order[:MOST_SHOWN]]
+        order = leaders(np.abs(values), chosen_features(features, self.settings), MOST_SHOWN)
+        items = [f"{features.names[i]} {values[i]:{sign}.2g}" for i in order]
         fitting = np.cumsum([len(item) + 2 for item in items]) <= room - len(head) - 3
         return f"{head}: {', '.join(items[: max(fitting.sum(), 1)]) or 'nothing'}."
 
 
 def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
     recording, space = record(subject, settings, seed), subject.environment.actions
-    mean = recording.states.mean(0, dtype=float)
+    wording, mean = Wording(recording, settings), recording.states.mean(0, dtype=float)
     attribute = Attributor(subject, settings, mean * (settings.baseline == "mean"))
     count = settings.states or int(np.clip(NUMBERS // len(mean), 4, 256))
     states, weights = representative(recording.aimed_states, count, np.random.default_rng(seed))
     is_discrete = isinstance(space, DiscreteActions)
 
     overall, missed, whole = {}, 0.0, 1e-12
-    for dimension in dimensions(space, settings.action):
+    for dimension in wording.wanted:
         values, change = attribute(states, dimension)
         rises = weights @ (values * (states - attribute.baseline)) >= 0
         signs = np.where(rises | is_discrete, 1, -1)
@@ -103,21 +102,21 @@ def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
 
     what = "the chosen score's lead over the mean score" if is_discrete else "each action"
     head = (
-        f"{Wording(recording, settings).scope()} Integrated gradients of {what}, from the "
+        f"{wording.scope()} Integrated gradients of {what}, from the "
         f"{settings.baseline} observation. They miss their total by {missed / whole:.1%}.\n\n"
         f"Mean size over {counted(len(states), 'state')}"
         + (":" if is_discrete else "; + if the action rises with the feature, - if it falls:")
     )
-    singles = _decisions(recording, attribute, (TEXT_LIMIT - len(head)) // 3)
+    singles = _decisions(wording, attribute, (TEXT_LIMIT - len(head)) // 3)
     room = (TEXT_LIMIT - len(head) - len(singles)) // len(overall) - 1
     sign = "" if is_discrete else "+"
     lines = [attribute.line(name, values, sign, room) for name, values in overall.items()]
     return _with_exhibits("\n".join([head, *lines]) + singles, subject, overall)
 
 
-def _decisions(recording: Recording, attribute: Attributor, room: int) -> str:
-    space, settings = recording.subject.environment.actions, attribute.settings
-    shown, text = dimensions(space, settings.action), ""
+def _decisions(wording: Wording, attribute: Attributor, room: int) -> str:
+    recording, settings = wording.recording, attribute.settings
+    shown, text = wording.wanted, ""
     moments = key_moments(recording, settings.decisions) if settings.decisions else {}
     for moment, reason in moments.items():
         state = recording.trace.observations[moment][None]
@@ -125,9 +124,7 @@ def _decisions(recording: Recording, attribute: Attributor, room: int) -> str:
         text += f"\n\nAt {moment} ({reason}):"
         for d in shown:
             values, change = attribute(state, d)
-            discrete = isinstance(space, DiscreteActions)
-            taken = space.labels[d][action[d]] if discrete else f"{action[d]:.3g}"  # type: ignore[union-attr]
-            head = f"\n{space.names[d]}={taken}, total {change[0]:+.2g}"
+            head = f"\n{wording.setting(d, action[d])}, total {change[0]:+.2g}"
             text += attribute.line(head, values[0], "+", (room // len(moments) - 70) // len(shown))
     return text
 

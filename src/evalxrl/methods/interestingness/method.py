@@ -8,14 +8,13 @@ from pydantic import Field
 from evalxrl.analysis.aim import Aim, Moment, Recording, Text, most_varied, record, split_names
 from evalxrl.analysis.importance import diverse_peaks, has_values
 from evalxrl.analysis.reliance import ranked
-from evalxrl.analysis.sampling import correlations
 from evalxrl.core.errors import UnavailableError, unknown
 from evalxrl.core.explanation import Explanation, Lines, Table
 from evalxrl.core.formatting import counted, listed
 from evalxrl.core.method import Method
 from evalxrl.core.subject import Subject
 from evalxrl.methods.shared.figures import series
-from evalxrl.methods.shared.wording import Wording, brief, fullest, paragraphs
+from evalxrl.methods.shared.wording import Wording, arrows, brief, fullest, paragraphs
 
 from .critic import fit_values
 from .dimensions import DIMENSIONS, OF_VALUES
@@ -118,8 +117,7 @@ def _section(wording: Wording, analysis: Analysis, most: int) -> str:
     scores, credits = analysis.scores[analysis.among], analysis.credits[analysis.among]
     names = [wording.features.names[column] for column in analysis.columns]
     states = wording.recording.trace.observations[..., analysis.columns]
-    trends, sizes = correlations(states[analysis.among], credits), np.abs(credits).mean(0)
-    marks = np.where(trends > 0.5, "↑", np.where(trends < -0.5, "↓", ""))
+    marks, sizes = arrows(states[analysis.among], credits), np.abs(credits).mean(0)
     overall = [
         f"{names[i]}{marks[i]} {sizes[i]:.2g}" for i in ranked(sizes)[: most + 2] if sizes[i]
     ]

@@ -29,13 +29,13 @@ class QTable:
     def __init__(self, steps: Transitions, discount: float) -> None:
         here, after = row_ids(np.concatenate([steps.states, steps.after])).reshape(2, -1)
         own, size = (steps.actions == steps.own_actions).all(1), max(here.max(), after.max()) + 1
-        onward = discount * steps.goes_on
+        discounts = discount * steps.goes_on
         # The small extra keeps at 0 the value of a state in which the agent never acted.
-        system, paid = np.eye(size) * 1e-9, np.zeros((size, steps.rewards.shape[1]))
+        system, rewards = np.eye(size) * 1e-9, np.zeros((size, steps.rewards.shape[1]))
         np.add.at(system, (here[own], here[own]), 1)
-        np.add.at(system, (here[own], after[own]), -onward[own])
-        np.add.at(paid, here[own], steps.rewards[own])
-        self._targets = steps.rewards + onward[:, None] * np.linalg.solve(system, paid)[after]
+        np.add.at(system, (here[own], after[own]), -discounts[own])
+        np.add.at(rewards, here[own], steps.rewards[own])
+        self._targets = steps.rewards + discounts[:, None] * np.linalg.solve(system, rewards)[after]
         self._pairs = np.hstack([steps.states, steps.actions])
 
     def __call__(self, states: np.ndarray, actions: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -55,8 +55,8 @@ class QNetwork:
         # The network's outputs are Q less the value of the mean reward, in units of the rewards.
         reach = 1 / max(1 - discount * steps.goes_on.mean(), 1e-3)
         self._level = steps.rewards.mean(0) * reach
-        onward = discount * steps.goes_on[:, None]
-        surplus = steps.rewards + (onward - 1) * self._level
+        discounts = discount * steps.goes_on[:, None]
+        surplus = steps.rewards + (discounts - 1) * self._level
         self._unit = float(np.linalg.norm(surplus.std(0))) or 1.0
         here = self._inputs(steps.states, steps.actions, steps.own_actions)
         after = self._inputs(steps.after, steps.own_actions_after, steps.own_actions_after)
@@ -67,7 +67,7 @@ class QNetwork:
             for shape, gain in zip(shapes, (0.5, 1, 0.1), strict=True)
         ]
         rewards = (surplus / self._unit).astype(np.float32)
-        self._train(here, rewards, onward.astype(np.float32), after, rng)
+        self._train(here, rewards, discounts.astype(np.float32), after, rng)
 
     def __call__(self, states: np.ndarray, actions: np.ndarray, own: np.ndarray) -> np.ndarray:
         """`(n, term)`. `own` is the agent's action in each state."""
@@ -91,7 +91,7 @@ class QNetwork:
         self,
         here: np.ndarray,
         rewards: np.ndarray,
-        onward: np.ndarray,
+        discounts: np.ndarray,
         after: np.ndarray,
         rng: np.random.Generator,
     ) -> None:
@@ -101,7 +101,7 @@ class QNetwork:
             if update % TARGET_PERIOD == 0:
                 frozen = [w.copy() for w in weights]
             rows, rate = rng.integers(len(here), size=BATCH), LEARNING_RATE * (1 - update / updates)
-            targets = rewards[rows] + onward[rows] * _layers(frozen, after[rows])[-1]
+            targets = rewards[rows] + discounts[rows] * _layers(frozen, after[rows])[-1]
             found = gradients(weights, here[rows], targets)
             for weight, gradient, mean, square in zip(weights, found, means, squares, strict=True):
                 mean += 0.1 * (gradient - mean)

@@ -27,7 +27,7 @@ class Transitions:
     after: np.ndarray
     own_actions_after: np.ndarray
     goes_on: np.ndarray
-    """False after a real ending. The time limit is none."""
+    """False after an ending, but not after the time limit."""
 
 
 def gather(

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 from evalxrl.analysis.aim import Aim, Recording
-from evalxrl.analysis.reliance import dimensions
 from evalxrl.methods.shared.wording import Wording
 
 from .scores import Score, choose_score
@@ -30,25 +29,21 @@ class Probe:
     settings: Settings
     wording: Wording
     score: Score
-    wanted: list[int]
-    """The action dimensions to explain."""
 
     @classmethod
     def of(cls, recording: Recording, settings: Settings) -> "Probe":
-        subject = recording.subject
-        wanted = dimensions(subject.environment.actions, settings.action)
-        score = choose_score(subject, settings.score)
-        return cls(recording, settings, Wording(recording, settings), score, wanted)
+        score = choose_score(recording.subject, settings.score)
+        return cls(recording, settings, Wording(recording, settings), score)
 
     @property
     def outputs(self) -> list[str]:
         """What the columns of `saliency` stand for."""
-        names = self.recording.subject.environment.actions.names
-        return ["value"] if self.settings.score == "value" else [names[d] for d in self.wanted]
+        names, wanted = self.recording.subject.environment.actions.names, self.wording.wanted
+        return ["value"] if self.settings.score == "value" else [names[d] for d in wanted]
 
     def saliency(self, state: np.ndarray, perturbed: np.ndarray) -> np.ndarray:
         """`(perturbation, output)`."""
         outputs = self.score.outputs(np.concatenate([state[None], perturbed])).astype(float)
         scores = self.score.compare(outputs[:1], outputs[1:])
         scores[(perturbed == state).all(1)] = 0
-        return scores if self.settings.score == "value" else scores[:, self.wanted]
+        return scores if self.settings.score == "value" else scores[:, self.wording.wanted]

@@ -7,12 +7,12 @@ import numpy as np
 from evalxrl.analysis.aim import policy_budget
 from evalxrl.analysis.importance import action_span, own_value
 from evalxrl.analysis.reliance import ranked
-from evalxrl.analysis.sampling import correlations, representative
+from evalxrl.analysis.sampling import representative
 from evalxrl.core.explanation import Bars, Figure, HeatMap, Table
 from evalxrl.core.formatting import counted
 from evalxrl.core.spaces import ContinuousActions
 from evalxrl.methods.shared.figures import series
-from evalxrl.methods.shared.wording import leaders
+from evalxrl.methods.shared.wording import arrows, leaders
 
 from .settings import FEWEST_STATES, Result, Setup
 from .values import EXACT_PLAYERS, Function, evaluations, shapley_values
@@ -39,13 +39,8 @@ class Game:
         self.setup, self.chosen = setup, setup.chosen
         settings, background = setup.settings, setup.background
         cost = evaluations(len(setup.parts.names), len(background.states), settings.orders)
-        affordable = (
-            min(
-                int(share * policy_budget(setup.recording.subject)),
-                NUMBERS // len(setup.parts.of_column),
-            )
-            // cost
-        )
+        budget = int(share * policy_budget(setup.recording.subject))
+        affordable = min(budget, NUMBERS // len(setup.parts.of_column)) // cost
         count = settings.states or min(max(affordable, FEWEST_STATES), 128)
         self.states, self.weights = representative(
             setup.recording.aimed_states, count, setup.rng(0)
@@ -79,10 +74,8 @@ class Game:
     def sizes_line(self, credit: Credit, most: int) -> str:
         """Mean sizes, each with the way that the output goes as the feature rises."""
         sizes, names = self.size(credit), self.setup.parts.names
-        trend = np.zeros(len(names))
-        if len(names) == self.states.shape[1]:
-            trend = correlations(self.states, credit.values)
-        marks = np.where(trend > 0.5, "↑", np.where(trend < -0.5, "↓", ""))
+        are_tiles = len(names) != self.states.shape[1]
+        marks = [""] * len(names) if are_tiles else arrows(self.states, credit.values)
         items = [f"{names[i]}{marks[i]} {sizes[i]:.2g}" for i in leaders(sizes, self.chosen, most)]
         return f"  {credit.name}: {', '.join(items) or 'no feature moves it'}"
 

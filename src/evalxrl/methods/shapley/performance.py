@@ -61,13 +61,13 @@ def performance(setup: Setup) -> Result:
 
 
 def _players(setup: Setup) -> Parts:
-    if setup.chosen or len(setup.parts.names) <= PLAYERS + 1:
-        return setup.parts.keeping(setup.chosen[:PLAYERS]) if setup.chosen else setup.parts
+    if setup.chosen:
+        return setup.parts.keeping(setup.chosen[:PLAYERS])
+    if len(setup.parts.names) <= PLAYERS + 1:
+        return setup.parts
     recording = setup.recording
-    sizes = reliance(recording.subject, recording.states, recording.seed, 128)[
-        :, setup.wording.wanted
-    ].sum(1)
-    return setup.parts.keeping(ranked(sizes)[:PLAYERS])
+    sizes = reliance(recording.subject, recording.states, recording.seed, 128)
+    return setup.parts.keeping(ranked(sizes[:, setup.wording.wanted].sum(1))[:PLAYERS])
 
 
 def _play(setup: Setup, game: ReturnGame, known: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ def fitted(head: Sequence[str], sections: Sequence[str], noun: str) -> str:
             parts.append(f"No room for {left}. Aim with episode, step or where.")
             break
         parts.append(section)
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(*parts)
 
 
 def fullest(write: Callable[[int], str], most: int, least: int = 0) -> str:
@@ -95,6 +95,12 @@ def leaders(scores: np.ndarray, chosen: Sequence[int], most: int, floor: float =
     """What to name, highest first: of those that were asked for, or else of those above `floor`."""
     order = ranked(scores)
     return ([i for i in order if i in chosen] or [i for i in order if scores[i] > floor])[:most]
+
+
+def arrows(states: np.ndarray, credits: np.ndarray) -> np.ndarray:
+    """Per feature: ↑ if its credit rises with it, ↓ if it falls. Both are `(n, feature)`."""
+    trends = correlations(states, credits)
+    return np.where(trends > 0.5, "↑", np.where(trends < -0.5, "↓", ""))
 
 
 class Wording:

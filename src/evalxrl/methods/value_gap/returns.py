@@ -16,7 +16,7 @@ def own_values(policy: Policy, trace: Trace) -> np.ndarray:
 
 
 def own_tails(policy: Policy, rollouts: Rollouts) -> np.ndarray:
-    """Per episode, the value after its last step: nothing after an ending, but a cut is none."""
+    """Per episode, the value after its last step: 0 if it ended, and the agent's own if cut."""
     return np.where(
         rollouts.terminated, 0.0, np.asarray(own_value(policy, rollouts.final_observations))
     )
