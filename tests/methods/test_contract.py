@@ -20,8 +20,6 @@ OWN = [name for name, dossier in dossiers().items() if dossier.origin is None]
 every_method = pytest.mark.parametrize("method", OWN)
 TINY = {"episodes": 4, "samples": 2, "decisions": 1, "lookahead": 5, "rounds": 2, "steps": 100}
 TINY |= {"leaves": 4, "size": 2, "budget": 1200}
-REASONS = {"terms": "does not split its reward", "values": "no values", "image": "readings"}
-REASONS |= {"network": "no network"}
 
 
 def fields(method):
@@ -32,13 +30,8 @@ def hole(method, column):
     """Why the manual says that the method cannot run there, or None."""
     manual = (Path(__file__).parents[2] / "docs/methods.md").read_text("utf-8")
     section = manual.split("## Where they run")[1].split("\n## ")[0]
-    header, _, *rows = (
-        [cell.strip(" `") for cell in line.strip("|").split("|")]
-        for line in section.splitlines()
-        if line.startswith("|")
-    )
-    row = dict(zip(header, next(row for row in rows if row[0] == method), strict=True))
-    return REASONS.get(row.get(column))
+    row = re.search(rf"^\| `{method}` \| (.+?) \| .*\*\*(.+)\*\*", section, re.M)
+    return row[2] if row and column in row[1].split(", ") else None
 
 
 def check(explain, method, subject, column=None, settings=TINY, **aim):

@@ -70,7 +70,7 @@ def test_a_planted_shock_is_the_lowest_incongruity(explain, continuous, altered)
 def test_fitted_values_are_the_policys_exact_ones(ferry, altered, horizon):
     """It moors in rough water, so the short horizon cuts many episodes. It never meets state 1."""
     policy, mdp = Policy(lambda seen: 1 - seen[:, 1:]), ferry.environment.mdp
-    subject = replace(altered(ferry, horizon=horizon), policy=policy)
+    subject = replace(altered(ferry, horizon=horizon), policy=policy, step_budget=12_000 * horizon)
     value, _ = fit_values(record(subject, aim := Aim(episodes=200, explore=1), 0), aim)
     exact = state_values(mdp, policy.act(mdp.observations)[:, 0], 0.95)
     assert np.delete(value(mdp.observations) - exact, 1) == pytest.approx(0, abs=0.05)
