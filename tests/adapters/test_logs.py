@@ -149,3 +149,12 @@ def test_columns_maps_features_and_roles(tmp_path):
     for wrong, message in (({"action": "w"}, "column of .* 'w'"), ({"u": "action"}, "name .* 'u'")):
         with pytest.raises(InputError, match=message):
             load_subject("CartPole-v1", logs=path, columns=wrong)
+
+
+@pytest.mark.parametrize("start", [-1, 1])
+def test_logged_actions_are_numbered_as_the_environment_numbers_them(tmp_path, start):
+    space = gymnasium.spaces.Discrete(3, start=start)
+    env = gymnasium.wrappers.TransformAction(gymnasium.make("CartPole-v1"), lambda _: 0, space)
+    rows = changed(action=lambda row, _: row["action"] + start)[:-1]  # One episode is padded.
+    trace = load_subject(env, logs=save(tmp_path, rows)).logs
+    assert trace.actions.ravel().tolist() == [row["action"] for row in ROWS[:-1]] + [0]

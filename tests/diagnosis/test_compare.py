@@ -45,6 +45,13 @@ def test_other_physics_shows_the_first_step_that_differs(agents):
     assert found.evidence == {"seed": 0, "step": 1}
 
 
+def test_sides_with_room_for_different_numbers_of_episodes(monkeypatch):
+    monkeypatch.setattr("evalxrl.diagnosis.case.MAX_NUMBERS", 150)  # As with large images.
+    limits = {"env_kwargs": {"max_episode_steps": 5}, "other_env_kwargs": {"max_episode_steps": 10}}
+    report = evalxrl.compare("Pendulum-v1", **limits)
+    assert (report.change.episodes, kinds(report)) == (5, {"time-limit": "warning"})
+
+
 def test_an_export_that_lost_its_scaling(agents):
     report = evalxrl.compare(
         "Pendulum-v1", agents.swing, other_policy=agents.swing_unscaled, episodes=4

@@ -11,9 +11,12 @@ from scipy import stats
 import evalxrl
 from evalxrl.adapters.subjects import load_subject
 from evalxrl.analysis.shift import Cause
-from evalxrl.core.errors import InputError
+from evalxrl.core.errors import InputError, UnavailableError
 from evalxrl.core.subject import Policy
+from evalxrl.diagnosis.case import Case
 from evalxrl.diagnosis.paired import Change
+from evalxrl.diagnosis.registry import get_check
+from evalxrl.diagnosis.request import Request
 from evalxrl.diagnosis.transplant import transplanted
 
 SMALL = {"episodes": 8, "steps": 4000}
@@ -157,6 +160,42 @@ def test_seconds_hold_where_no_step_is_taken(agents):
     report = evalxrl.diagnose(agents.cartpole, Policy(lambda _: time.sleep(600)), seconds=1)
     assert report.stopped == "out of time"
     assert "No fault" not in str(report)
+
+
+def test_logs_beyond_the_simulators_range_with_a_policy_that_has_memory(agents, tmp_path):
+    def policy(_):
+        return 1
+
+    policy.reset = lambda: None
+    weather = np.random.default_rng(0).normal([0, 6], size=(60, 2))
+    rows = np.column_stack([np.arange(60), weather, np.ones(60)])
+    np.savetxt(logs := tmp_path / "logs.txt", rows, header="episode wind warmth action")
+    case = Case.load(Request(env=agents.Lottery, policy=policy, logs=logs, horizon=5, episodes=4))
+    (found,) = get_check("logged-readings").run(case)
+    assert "leave the range that the simulator gives: warmth" in found.message
+
+
+def test_an_objective_that_random_play_never_reports(agents):
+    class Endurance(gymnasium.Wrapper):
+        def step(self, action):
+            *rest, truncated, _ = self.env.step(action)
+            return *rest, truncated, {"lasted": 1.0} if truncated else {}
+
+    env = Endurance(agents.cartpole())
+    case = Case.load(Request(env=env, policy=agents.balance, objective="sum:lasted", episodes=4))
+    assert "lasted" not in case.random.signals
+    with pytest.raises(UnavailableError, match="not sums of numbers in info"):
+        list(get_check("omissions").run(case))
+
+
+def test_a_witness_never_names_half_of_what_it_came_from():
+    """Or it would replay on another lake, or without the normalizer, and seem to be mended."""
+    names = {"env": "FrozenLake-v1", "policy": "model.zip"}
+    source = Request(**names, env_kwargs={"desc": ["SF", "HG"]}, normalizer="norm.pkl").source
+    assert (source.env, source.policy) == ("FrozenLake-v1", "model.zip")
+    for lake in (np.array(["SF", "HG"]), [np.array(["S", "G"])]):
+        source = Request(**names, env_kwargs={"desc": lake}, normalizer=object()).source
+        assert (source.env, source.env_kwargs, source.policy) == (None, {}, None)
 
 
 def test_logs_alone(agents, tmp_path):

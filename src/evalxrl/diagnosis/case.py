@@ -21,13 +21,7 @@ from evalxrl.core.rollout import Controller, Rollouts, following, run
 from evalxrl.core.subject import Subject
 from evalxrl.core.witness import RecordedEpisode
 from evalxrl.diagnosis.meter import Meter
-from evalxrl.diagnosis.objectives import (
-    EpisodeObjective,
-    LastInfo,
-    SummedInfo,
-    load_objective,
-    scores_of,
-)
+from evalxrl.diagnosis.objectives import EpisodeObjective, LastInfo, SummedInfo, load_objective
 from evalxrl.diagnosis.paired import Change
 from evalxrl.diagnosis.request import EPISODES, STEPS, Request
 
@@ -131,11 +125,16 @@ class Case:
         only_at_endings = not summed.values[~mdp.terminal & (mdp.probability > 0)].any()
         return summed if isinstance(self.objective, SummedInfo) or only_at_endings else None
 
+    @property
+    def batch_limit(self) -> int:
+        """The most episodes that one batch may hold."""
+        environment = self.subject.environment
+        return max(MAX_NUMBERS // (len(environment.features.names) * environment.horizon), 4)
+
     def play(self, control: Controller, n: int | None = None, offset: int = 0) -> Rollouts:
         """Episodes with the same `offset` have the same seeds."""
         environment = self.subject.environment
-        room = MAX_NUMBERS // (len(environment.features.names) * environment.horizon)
-        episodes = environment.start(min(n or self.episodes, max(room, 4)), self.seed + offset)
+        episodes = environment.start(min(n or self.episodes, self.batch_limit), self.seed + offset)
         return run(episodes, control, environment.horizon)
 
     def tried(self, behaviour: Behaviour) -> Rollouts:
@@ -144,7 +143,7 @@ class Case:
         return run(start, behaviour.control(start), self.subject.environment.horizon)
 
     def scores(self, rollouts: Rollouts) -> np.ndarray:
-        return scores_of(self.objective, rollouts) if self.objective else rollouts.returns()
+        return self.objective.scores(rollouts) if self.objective else rollouts.returns()
 
     def require_objective(self, keys: Collection[str]) -> None:
         """`keys` are those that `info` was seen to hold. One that never came is a mistake."""

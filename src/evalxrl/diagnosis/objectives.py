@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from evalxrl.adapters.code import blame, load_object
-from evalxrl.core.errors import InputError, unknown
+from evalxrl.core.errors import InputError
 from evalxrl.core.rollout import Rollouts
 
 SUCCESS_KEYS = ("is_success", "success")
@@ -95,16 +95,10 @@ def load_objective(spec: str | Callable[[Episode], float] | None) -> EpisodeObje
     return EpisodeFunction(load_object(spec))
 
 
-def scores_of(objective: EpisodeObjective, rollouts: Rollouts) -> np.ndarray:
-    """A key of `info` may come only with some events, and counts as 0 without them."""
-    if isinstance(objective, LastInfo | SummedInfo) and objective.key not in rollouts.signals:
-        return np.zeros(len(rollouts.lengths))
-    return objective.scores(rollouts)
-
-
 def _signal(rollouts: Rollouts, key: str) -> np.ndarray:
+    """A key of `info` may come only with some events, and counts as 0 without them."""
     if key not in rollouts.signals:
-        raise unknown("numeric key of info", key, rollouts.signals)
+        return np.zeros(rollouts.rewards.shape)
     if not np.isfinite(rollouts.signals[key]).all():
         raise InputError(f"info[{key!r}] holds NaN or infinity, so it cannot be the objective.")
     return rollouts.signals[key]

@@ -12,7 +12,7 @@ from evalxrl.core.rollout import Rollouts, run
 from evalxrl.core.spaces import DiscreteActions
 from evalxrl.core.witness import OTHER_SIDE, RecordedEpisode, Witness
 from evalxrl.diagnosis.case import Case
-from evalxrl.diagnosis.objectives import load_objective, scores_of
+from evalxrl.diagnosis.objectives import load_objective
 from evalxrl.diagnosis.request import Request
 
 
@@ -46,7 +46,7 @@ class Replay:
     def scores(self) -> list[float | None]:
         """Each episode's objective, if there is one."""
         objective = load_objective(self.request.objective)
-        return [float(scores_of(objective, e)[0]) if objective else None for e in self.played]
+        return [float(objective.scores(e)[0]) if objective else None for e in self.played]
 
     @cached_property
     def holds(self) -> bool:

@@ -70,6 +70,10 @@ class Request:
     @property
     def source(self) -> Source:
         names = {name: _storable(getattr(self, name)) for name in Source.model_fields}
+        # Without its live part, a name would replay as another environment or agent.
+        for whole, part in (("env", "env_kwargs"), ("policy", "normalizer")):
+            if getattr(self, part) is not None and names[part] is None:
+                names[whole] = None
         return Source(**{name: value for name, value in names.items() if value is not None})
 
     @property
@@ -111,7 +115,8 @@ def _storable(value: Any) -> Any:
         items = {key: _storable(each) for key, each in value.items()}
         return items if all(items[key] is not None or value[key] is None for key in value) else None
     if isinstance(value, list | tuple):
-        return [_storable(each) for each in value]
+        by_index = _storable(dict(enumerate(value)))
+        return None if by_index is None else list(by_index.values())
     if isinstance(value, Path):
         return str(value)
     return value if isinstance(value, str | int | float) else None

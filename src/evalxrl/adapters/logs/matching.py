@@ -48,6 +48,7 @@ def matched(logs: Logs, environment: GymEnvironment, policy: Policy) -> Trace:
         )
     actions = logs.trace.actions[..., columns]
     if isinstance(space, DiscreteActions):
+        actions[logs.trace.live] = environment.action_codec.flatten(actions[logs.trace.live])
         if not _within(actions, np.array(space.sizes)):
             raise InputError(f"{logs.name} holds actions that the environment does not have.")
         actions = actions.astype(int)

@@ -80,8 +80,8 @@ def _unseen_range(case: Case, shift: Shift) -> Iterator[Finding]:
 
 
 def _reliance(case: Case, name: str) -> float:
-    """As a share of the greatest. Without a policy, any reading may matter."""
-    if not case.has_policy:
+    """As a share of the greatest. With no policy, or one that has memory, any may matter."""
+    if not (case.has_policy and case.reliance):
         return 1.0
     return case.reliance.get(name, 0.0) / (max(case.reliance.values()) or 1.0)
 

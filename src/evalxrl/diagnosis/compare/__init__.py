@@ -80,6 +80,7 @@ def _sides(request: Request) -> tuple[Case, Case]:
     if len({len(each.features.names) for each in loaded}) > 1:
         requests = [replace(each, policy=None, normalizer=None) for each in requests]
     first, other = map(Case.load, requests)
+    first.episodes = other.episodes = min(first.episodes, first.batch_limit, other.batch_limit)
     return first, other
 
 
