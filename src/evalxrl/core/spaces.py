@@ -65,6 +65,10 @@ class ContinuousActions:
     def sample(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return rng.uniform(self.low, self.high, size=(n, len(self.names))).astype(np.float32)
 
+    def from_unit(self, actions: np.ndarray) -> np.ndarray:
+        """`(…, dimensions)`, scaled so that −1 and 1 become the bounds."""
+        return np.array(self.low) + (actions + 1) / 2 * np.subtract(self.high, self.low)
+
     def describe(self, action: np.ndarray) -> str:
         return ", ".join(f"{name}={a:.3g}" for name, a in zip(self.names, action, strict=True))
 

@@ -51,10 +51,9 @@ class Diagnosis(Result):
 
     @property
     def details(self) -> list[str]:
-        relied = amounts(self.reliance, sign="")
-        return [f"Relies on (how far replacing a feature moves the action): {relied}."] * bool(
-            relied
-        )
+        if not (relied := amounts(self.reliance, sign="")):
+            return []
+        return [f"Relies on (how far replacing a feature moves the action): {relied}."]
 
     def reliance_bars(self) -> Bars:
         relied = dict(list(self.reliance.items())[:12])

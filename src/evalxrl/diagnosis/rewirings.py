@@ -35,6 +35,12 @@ def swapped(i: int, j: int, values: np.ndarray) -> np.ndarray:
     return changed
 
 
+def choices_swapped(column: int, one: float, other: float, actions: np.ndarray) -> np.ndarray:
+    changed, chosen = actions.copy(), actions[:, column]
+    changed[:, column] = np.select([chosen == one, chosen == other], [other, one], chosen)
+    return changed
+
+
 def rescaled(column: int, gain: float, offset: float, values: np.ndarray) -> np.ndarray:
     changed = values.astype(float)
     changed[:, column] = gain * values[:, column] + offset
@@ -57,9 +63,8 @@ def of_observations(environment: Environment, seen: np.ndarray) -> Iterator[Rewi
     if isinstance(environment, GymEnvironment):
         yield from _of_axes(environment.observation_codec.space.shape or ())
     for i in range(len(names) - 3 if len(names) <= MOST_COLUMNS**2 else 0):
-        if (seen[:, i : i + 4] % 1).any() and np.allclose(
-            (seen[:, i : i + 4] ** 2).sum(1), 1, 1e-3
-        ):
+        four = seen[:, i : i + 4]
+        if (four % 1).any() and np.allclose((four**2).sum(1), 1, 1e-3):  # A unit quaternion.
             for by, orders in ((1, "xyzw to wxyz"), (-1, "wxyz to xyzw")):
                 order = np.r_[:i, np.roll(np.arange(i, i + 4), by), i + 4 : len(names)]
                 label = f"Reordering the quaternion that begins at {names[i]} from {orders}"
@@ -129,18 +134,12 @@ def action_modes(subject: Subject) -> Iterator[tuple[str, Controller]]:
         yield f"Taking the actions as targets for {block}, not as changes,", relative(first, -1)
 
 
-def squashing(space: ContinuousActions) -> Rewiring:
-    low, high = np.array(space.low), np.array(space.high)
-    label = "Passing the actions through tanh"
-    return Rewiring("lost-squashing", label, lambda a: low + (np.tanh(a) + 1) / 2 * (high - low))
-
-
 def of_actions(space: Actions) -> Iterator[Rewiring]:
     if isinstance(space, ContinuousActions):
         low, high = np.array(space.low), np.array(space.high)
         if (low != -1).any() or (high != 1).any():
             label = "Scaling the actions from −1 to 1 up to the environment's bounds"
-            yield Rewiring("action-scale", label, lambda a: low + (a + 1) / 2 * (high - low))
+            yield Rewiring("action-scale", label, space.from_unit)
         yield Rewiring("action-mismatch", "Reversing the actions", lambda a: low + high - a)
         for i, name in enumerate(space.names[:MOST_COLUMNS] if len(low) > 1 else ()):
             reverse = partial(rescaled, i, -1, low[i] + high[i])
@@ -155,8 +154,8 @@ def of_actions(space: Actions) -> Iterator[Rewiring]:
                 table = (np.arange(ranges[0]) + by) % ranges[0]
                 yield Rewiring("action-mismatch", f"Renumbering the actions by {by:+}", table.take)
             for (i, a), (j, b) in combinations(enumerate(space.labels[0]), 2):
-                table = swapped(i, j, np.arange(ranges[0])[None])[0]
-                yield Rewiring("action-mismatch", f"Exchanging the actions {a} and {b}", table.take)
+                exchange = partial(choices_swapped, 0, i, j)
+                yield Rewiring("action-mismatch", f"Exchanging the actions {a} and {b}", exchange)
     for (i, a), (j, b) in combinations(enumerate(space.names[:MOST_COLUMNS]), 2):
         if ranges[i] == ranges[j]:
             yield Rewiring("action-mismatch", f"Exchanging {a} and {b}", partial(swapped, i, j))

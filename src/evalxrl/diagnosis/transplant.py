@@ -11,7 +11,7 @@ from evalxrl.core.rollout import Controller, following
 from evalxrl.core.spaces import Actions, ContinuousActions
 from evalxrl.core.subject import Subject
 from evalxrl.diagnosis.case import rewired
-from evalxrl.diagnosis.rewirings import rescaled, swapped
+from evalxrl.diagnosis.rewirings import choices_swapped, rescaled, swapped
 
 Fault = Callable[[np.ndarray], np.ndarray]
 
@@ -44,7 +44,7 @@ def _fault(
     cause: Cause, column: int, names: tuple[str, ...], shift: Shift, space: Actions
 ) -> Fault | None:
     if cause.kind == "swap" and "levels" in cause.details:
-        return partial(_levels_swapped, column, *cause.details["levels"])
+        return partial(choices_swapped, column, *cause.details["levels"])
     if cause.kind == "swap":
         return partial(swapped, column, names.index(cause.names[1]))
     if cause.kind == "delay":
@@ -61,12 +61,6 @@ def _fault(
         gain, offset = (1.0, *cause.numbers)[-2:]
         return partial(rescaled, column, gain, offset)
     return None
-
-
-def _levels_swapped(column: int, one: float, other: float, actions: np.ndarray) -> np.ndarray:
-    changed, chosen = actions.copy(), actions[:, column]
-    changed[:, column] = np.select([chosen == one, chosen == other], [other, one], chosen)
-    return changed
 
 
 def _late(column: int, steps: int) -> Fault:

@@ -218,10 +218,8 @@ def _actions(env: gymnasium.Env) -> Actions:
     if isinstance(space, spaces.Box):
         inner: Any = env
         while not space.is_bounded() and isinstance(inner, gymnasium.Wrapper):
-            if isinstance(
-                inner, gymnasium.wrappers.ClipAction
-            ):  # It hides the bounds that it keeps.
-                space = inner.env.action_space
+            if isinstance(inner, gymnasium.wrappers.ClipAction):
+                space = inner.env.action_space  # It hides the bounds that it keeps.
             inner = inner.env
         if not space.is_bounded():
             raise InputError(f"The action space {space} has no bounds. Give it finite ones.")

@@ -78,11 +78,8 @@ def measured(driver: Driver, table: FiniteMDP) -> FiniteMDP | None:
     possible = table.probability > 0
     if not hasattr(inner, "s") or possible.sum() > MAX_MEASURED:
         return None
-    reward, terminal, rows = (
-        table.reward.copy(),
-        table.terminal.copy(),
-        action_rows(driver.environment),
-    )
+    reward, terminal = table.reward.copy(), table.terminal.copy()
+    rows = action_rows(driver.environment)
     signals: dict[str, np.ndarray] = defaultdict(partial(np.zeros, reward.shape))
     driver.reset(0)
     for state, action in np.ndindex(reward.shape[:2]):

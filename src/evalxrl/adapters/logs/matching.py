@@ -11,6 +11,7 @@ from evalxrl.adapters.gym.environment import GymEnvironment
 from evalxrl.adapters.gym.spaces import column_names
 from evalxrl.adapters.logs import Logs
 from evalxrl.core.errors import InputError
+from evalxrl.core.formatting import listed
 from evalxrl.core.rollout import actions_along
 from evalxrl.core.spaces import DiscreteActions
 from evalxrl.core.subject import Policy, Trace
@@ -36,9 +37,10 @@ def matched(logs: Logs, environment: GymEnvironment, policy: Policy) -> Trace:
         seen = np.stack(np.unravel_index(seen[..., 0].astype(int), features.levels), -1)
     else:
         raise InputError(
-            f"{logs.name} has {seen.shape[2]} observation columns ({_listed(logs.feature_names)}), "
-            f"and the environment has {len(features.names)} ({_listed(features.names)}). Say which "
-            f"column holds each, as in --columns {features.names[0]}=COLUMN."
+            f"{logs.name} has {seen.shape[2]} observation columns "
+            f"({listed(logs.feature_names, 12)}), and the environment has {len(features.names)} "
+            f"({listed(features.names, 12)}). Say which column holds each, "
+            f"as in --columns {features.names[0]}=COLUMN."
         )
     columns, are_actions_known = _order(logs.action_names, space.names)
     if not columns:
@@ -58,9 +60,9 @@ def matched(logs: Logs, environment: GymEnvironment, policy: Policy) -> Trace:
         if are_features_known:
             have, want = logs.action_names, tuple(f"action_{i}" for i in range(len(columns)))
         raise InputError(
-            f"Cannot tell which column of {logs.name} is which: the names ({_listed(have)}) are "
+            f"Cannot tell which column of {logs.name} is which: the names ({listed(have, 12)}) are "
             "not the environment's, and the policy's actions do not confirm that order. "
-            f"Say which holds each of {_listed(want)}, as in --columns {want[0]}=COLUMN."
+            f"Say which holds each of {listed(want, 12)}, as in --columns {want[0]}=COLUMN."
         )
     return trace
 
@@ -113,7 +115,3 @@ def _is_confirmed(trace: Trace, policy: Policy) -> bool:
 
 def _within(values: np.ndarray, size: Any) -> bool:
     return bool(((values >= 0) & (values < size) & (values % 1 == 0)).all())
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:12]) + ", …" * (len(names) > 12)

@@ -78,14 +78,11 @@ def _fitted(state: dict[str, Any], environment: GymEnvironment, name: str) -> No
         return Normalizer(np.zeros(1), np.ones(1), np.inf)
     space, statistics = unmasked(environment.observation_codec.space), state["obs_rms"]
     frames = 1
-    is_dict = isinstance(space, spaces.Dict)
     parts = dict(space.items()) if isinstance(space, spaces.Dict) else {"": space}
     columns = []
     for key, part in parts.items():
-        size, moments = (
-            int(np.prod(part.shape or ())),
-            statistics.get(key) if is_dict else statistics,
-        )
+        size = int(np.prod(part.shape or ()))
+        moments = statistics.get(key) if isinstance(space, spaces.Dict) else statistics
         if moments is None:
             columns.append(np.tile(UNCHANGED, size))
             continue

@@ -40,10 +40,7 @@ def within_bounds(policy: Policy, environment: GymEnvironment, ends_in_tanh: boo
     """What `predict` does and an export leaves out: scale a tanh up to the bounds, or clip."""
     if not isinstance(space := environment.actions, ContinuousActions):
         return policy
-    low, high = np.array(space.low), np.array(space.high)
-
-    def finish(actions: np.ndarray) -> np.ndarray:
-        return low + (actions + 1) / 2 * (high - low) if ends_in_tanh else actions.clip(low, high)
-
-    finished = policy.wrapped(lambda act: chain(act, finish))
-    return finished if ends_in_tanh else replace(finished, unclipped=policy.act)
+    if ends_in_tanh:
+        return policy.wrapped(lambda act: chain(act, space.from_unit))
+    clipped = policy.wrapped(lambda act: chain(act, lambda a: a.clip(space.low, space.high)))
+    return replace(clipped, unclipped=policy.act)

@@ -52,7 +52,7 @@ def wrappers(config: dict[str, Any], trust: bool) -> list[Wrap]:
     listed = config.get("env_wrapper") or []
     found = [_wrapper(each, trust) for each in (listed if isinstance(listed, list) else [listed])]
     frames = config.get("frame_stack") or 1
-    return found + [partial(StackFrames, frames=frames)] * (frames != 1)
+    return found if frames == 1 else [*found, partial(StackFrames, frames=frames)]
 
 
 def _wrapper(entry: Any, trust: bool) -> Wrap:

@@ -40,6 +40,7 @@ def _stages(case: Case, result: AuditResult, runner: Runner) -> None:
     assert case.gymnasium
     if runner.request.horizon is None and case.gymnasium.horizon == DEFAULT_HORIZON:
         case.gymnasium.horizon = _own_limit(case.gymnasium) or DEFAULT_HORIZON
+    # Only the checks that follow the search ask for the model. By then `reward` has tested it.
     sample = Sample.drawn(case.gymnasium, case.seed, None, lambda: reward.mdp)
     runner.run((check for check in environment.CHECKS if check.order < AFTER_SEARCH), sample)
     earned, length = np.mean([(e.rewards.sum(), len(e)) for e in sample.episodes], axis=0)

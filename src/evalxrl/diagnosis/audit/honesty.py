@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evalxrl.adapters.gym.environment import GymEnvironment
 from evalxrl.core.finding import Finding
 from evalxrl.core.subject import Act
-from evalxrl.diagnosis.environment import check_sample
+from evalxrl.diagnosis.environment import CHECKS
 from evalxrl.diagnosis.environment.sample import Sample
 
 
@@ -14,4 +14,5 @@ def check_honesty(
 ) -> Iterator[Finding]:
     """`act` is a policy on batches. Some faults show only after competent play."""
     control = (lambda seen, _: act(seen)) if act else None
-    return check_sample(Sample.drawn(environment, seed, control, environment.finite_mdp))
+    sample = Sample.drawn(environment, seed, control, environment.finite_mdp)
+    return (found for check in CHECKS for found in check.run(sample))

@@ -29,9 +29,7 @@ def action_range(case: Case) -> Iterator[Finding]:
     own, bounds = case.baseline, np.array([space.low, space.high])
     taken = np.vstack([own.actions[own.live], actions_along(case.subject.policy, case.random)])
     unit, width = np.array([[-1.0], [1.0]]), bounds[1] - bounds[0]
-
-    def scaled(actions: np.ndarray) -> np.ndarray:
-        return bounds[0] + (actions + 1) / 2 * width
+    scaled = space.from_unit
 
     def unscaled(actions: np.ndarray) -> np.ndarray:
         return 2 * (actions - bounds[0]) / np.where(width, width, 1) - 1
@@ -68,7 +66,8 @@ def action_range(case: Case) -> Iterator[Finding]:
     if (sign := _saturation(space, own.actions[own.live], taken)) and (width > 2).all():
         control = rewired(case.subject, drive=lambda a: bounds.mean(0) + unscaled(a))
         fix = Fix("action-scale", "Undoing one scaling", control, NEXT_STEP, sign)
-        yield from filter(None, [judged(case, fix, COSTLY)])
+        if found := judged(case, fix, COSTLY):
+            yield found
 
 
 def _saturation(space: ContinuousActions, own: np.ndarray, taken: np.ndarray) -> str | None:

@@ -39,12 +39,14 @@ def _variations(subject: Subject) -> Iterator[Behaviour]:
     """The agent, and near it: a simple baseline seldom matches a trained one, but these may."""
 
     def holding(_: object) -> Controller:
-        held, follow = list[np.ndarray](), following(subject)
+        held, follow = np.empty(0), following(subject)
 
         def control(seen: np.ndarray, step: int) -> np.ndarray:
-            chosen = follow(seen, step)
-            held[:] = held if step % 2 else [chosen]
-            return held[0]
+            nonlocal held
+            chosen = follow(seen, step)  # At every step, since the policy may have memory.
+            if step % 2 == 0:
+                held = chosen
+            return held
 
         return control
 

@@ -77,14 +77,18 @@ def _weighed(case: Case, found: Finding) -> Finding:
 def _has_remedy(case: Case) -> bool:
     """A policy that has a `reset` may still never use what it was shown before."""
     policy, own = case.subject.policy, case.baseline
-    if (new_actor := policy.new_actor) is None or "random-policy" in case.kinds:
-        return "random-policy" in case.kinds
+    if "random-policy" in case.kinds:
+        return True
+    if (new_actor := policy.new_actor) is None:
+        return False
     steps = min(own.lengths.max(), PROBED)
     seen, taken = (each[own.lengths.argmax(), :steps] for each in (own.observations, own.actions))
     return not np.allclose(np.vstack([new_actor().act(row[None]) for row in seen]), taken)
 
 
 def _forgets(found: Finding) -> str:
-    return (found.kind == "missing-state") * (
+    if found.kind != "missing-state":
+        return ""
+    return (
         " The policy uses no memory: if it is recurrent, its state is not fed back between steps."
     )

@@ -51,10 +51,8 @@ def omissions(case: Case) -> Iterator[Finding]:
                 f"reward, on the same scale, {number(round(-rewarded[i] / scale, 4))}. The agent "
                 f"loses {number(cost)} an episode to it."
             )
-            step, runs = (
-                f"Charge for {names[i]} in the reward.",
-                [case.recorded("as it is", own, 0)],
-            )
+            step = f"Charge for {names[i]} in the reward."
+            runs = [case.recorded("as it is", own, 0)]
             share = min(cost / size, 1.0) if size else 1.0
             evidence = {"name": names[i], "cost": cost}
             yield finding("objective-mismatch", "warning", message, step, runs, share, **evidence)

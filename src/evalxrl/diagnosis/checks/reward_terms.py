@@ -138,7 +138,11 @@ def _verdict(
 
 
 def _running_total(case: Case, steps: RewardSteps) -> Iterator[Finding]:
-    """The reward has no exact formula, but it starts from nothing and its change has one."""
+    """The reward has no exact formula, but it starts from nothing and its change has one.
+
+    This finds shaping against a value that is never updated, which `environment.totals` misses
+    since the readings explain such a reward. That check in turn needs no formula.
+    """
     if steps.formula and steps.formula.unexplained < EXACT:
         return
     batches = [replace(each, rewards=np.diff(each.rewards, prepend=0)) for each in steps.batches]

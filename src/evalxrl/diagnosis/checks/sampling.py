@@ -26,7 +26,8 @@ def sampling(case: Case) -> Iterator[Finding]:
     rng = np.random.default_rng(case.seed)
     label = "Sampling the actions, instead of taking the likeliest,"
     fix = Fix("sampling-mode", label, lambda seen, _: sample(seen, rng), NEXT_STEP, sign="")
-    yield from filter(None, [judged(case, fix)])
+    if found := judged(case, fix):
+        yield found
 
 
 def loosenings(case: Case) -> Iterator[Fix]:

@@ -9,7 +9,6 @@ from evalxrl.core.finding import Finding, finding
 from evalxrl.core.formatting import number
 from evalxrl.core.spaces import ContinuousActions
 from evalxrl.core.subject import Policy
-from evalxrl.diagnosis import rewirings
 from evalxrl.diagnosis.case import Case, rewired
 from evalxrl.diagnosis.check import agent_check
 from evalxrl.diagnosis.verdict import Fix, judged
@@ -27,17 +26,15 @@ def squashing(case: Case) -> Iterator[Finding]:
     subject, own = case.subject, case.baseline
     taken, (low, high) = own.actions[own.live], np.array([space.low, space.high])
     if unclipped := subject.policy.unclipped:
-        subject, taken = (
-            replace(subject, policy=Policy(unclipped)),
-            unclipped(own.observations[own.live]),
-        )
+        subject = replace(subject, policy=Policy(unclipped))
+        taken = unclipped(own.observations[own.live])
     slack = 1e-3 * (high - low)
     outside = float(((taken < low - slack) | (taken > high + slack)).any(1).mean())
     if outside < OFTEN:
         return
     size = float(np.abs(taken).max())
     told = f"On {outside:.0%} of steps the actions are beyond their bounds, up to {number(size)}."
-    squashed = rewired(subject, drive=rewirings.squashing(space).apply)
+    squashed = rewired(subject, drive=lambda actions: space.from_unit(np.tanh(actions)))
     scaled = rewired(subject, drive=lambda actions: actions * np.abs(high).max() / size)
     squash = "Put the tanh back on the policy's output, and scale it to the bounds."
     scale = "Give the actions in the units of the action space."
@@ -46,8 +43,9 @@ def squashing(case: Case) -> Iterator[Finding]:
         Fix("action-scale", "Scaling the actions down to fit", scaled, scale, is_tuning=True),
     ]
     # By the first step, since actions that are too large may then run away.
-    is_in_other_units = np.median(np.abs(own.actions[:, 0])) > LARGEST_LOGIT
-    for fix in () if case.explained else fixes[int(is_in_other_units) :]:
+    if np.median(np.abs(own.actions[:, 0])) > LARGEST_LOGIT:
+        del fixes[0]
+    for fix in () if case.explained else fixes:
         if found := judged(case, fix, COSTLY):
             yield found.model_copy(update={"message": f"{told} {found.message}"})
             return

@@ -14,7 +14,7 @@ from evalxrl.analysis.formula import Formula, fit_formula
 from evalxrl.core.formatting import counted, listed, number
 from evalxrl.core.spaces import ContinuousActions, DiscreteActions
 from evalxrl.diagnosis.compare.relations import differs
-from evalxrl.diagnosis.environment.sample import Played, play
+from evalxrl.diagnosis.environment.sample import Played, play_actions
 
 EPISODES, STEPS = 12, 5
 REPEATS, DELAYS = (2, 3, 4, 5, 6, 8, 10), (1, 2, 3, 4)
@@ -43,8 +43,8 @@ def relation(first: GymEnvironment, other: GymEnvironment, seed: int) -> Cause |
     return None
 
 
-def _played(driver: Driver, seed: int, rows: np.ndarray) -> Played:
-    return play(driver, "", seed, lambda _, t: rows[t], len(rows))
+def _played(driver: Driver, seed: int | None, rows: np.ndarray) -> Played:
+    return play_actions(driver, "", seed, rows)
 
 
 def _agree(one: np.ndarray, other: np.ndarray) -> bool:
@@ -58,7 +58,7 @@ def _timings(model: GymEnvironment, odd: GymEnvironment, seed: int) -> Iterator[
     if all(_agree(e.observations, e.again(driver).observations) for e in episodes):
         return
     for n in REPEATS:
-        runs = (_played(driver, e.seed or 0, np.repeat(e.actions, n, 0)) for e in episodes)
+        runs = (_played(driver, e.seed, np.repeat(e.actions, n, 0)) for e in episodes)
         pairs = [(e.observations, r.observations[::n]) for e, r in zip(episodes, runs, strict=True)]
         if all(_agree(*pair) for pair in pairs) and any(len(seen) > 1 for _, seen in pairs):
             yield "action-repeat", f"each action lasts {n} times as long"
@@ -66,7 +66,7 @@ def _timings(model: GymEnvironment, odd: GymEnvironment, seed: int) -> Iterator[
         plans = (
             np.vstack([*[e.actions[0] if rest is None else rest] * n, e.actions]) for e in episodes
         )
-        runs = (_played(driver, e.seed or 0, p) for e, p in zip(episodes, plans, strict=True))
+        runs = (_played(driver, e.seed, p) for e, p in zip(episodes, plans, strict=True))
         if all(_agree(e.observations, r.observations) for e, r in zip(episodes, runs, strict=True)):
             yield "late-action", f"each action is applied {counted(n, 'step')} late"
 
@@ -134,7 +134,7 @@ def _solved(driver: Driver, space: ContinuousActions, episode: Played) -> list[n
 
     def miss(wanted: np.ndarray, place: np.ndarray) -> np.ndarray:
         rows = np.array([*solved, low + (place - 1) * width])
-        return _played(driver, episode.seed or 0, rows).observations[-1] - wanted
+        return _played(driver, episode.seed, rows).observations[-1] - wanted
 
     for wanted in episode.observations[1:].astype(float):
         # From 1 to 2 across the bounds, since the finite differences are relative.

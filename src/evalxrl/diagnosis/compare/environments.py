@@ -35,7 +35,7 @@ def divergence(first: Case, other: Case) -> Iterator[Finding]:
     own, theirs = _paired_columns(first, other)
     names = [first.subject.environment.features.names[i] for i in own]
     yield from _unpaired(first, other, own, theirs)
-    for played in [first.baseline, first.random][: 1 + first.has_policy]:
+    for played in [first.baseline, first.random] if first.has_policy else [first.random]:
         recorded, again = _only(played, own), _replayed(other, played)
         if (moment := _first_difference(recorded, _only(again, theirs), names)) is None:
             continue
@@ -44,7 +44,7 @@ def divergence(first: Case, other: Case) -> Iterator[Finding]:
         kind, cause = _by_readings(recorded, _only(again, theirs), names)
         # From rest, a late or weak action looks like a late or weak reading. The reward tells.
         if step and not (cause and _rewards_agree(played, again)):
-            kind, cause = _by_actions(first, other, played, own, theirs) or (kind, cause)
+            kind, cause = _by_actions(first, other, played, own, theirs, names) or (kind, cause)
         cause += _reward_formulas(first, other) if kind == "divergence" else ""
         cause += _settings(first, other)
         message = f"With the same seed ({runs[0].seed}) and actions, the environments first differ"
@@ -54,12 +54,11 @@ def divergence(first: Case, other: Case) -> Iterator[Finding]:
 
 
 def _by_actions(
-    first: Case, other: Case, played: Rollouts, own: list[int], theirs: list[int]
+    first: Case, other: Case, played: Rollouts, own: list[int], theirs: list[int], names: list[str]
 ) -> actions.Cause | None:
     assert first.gymnasium
     assert other.gymnasium
-    names = [first.gymnasium.features.names[i] for i in own]
-    if cause := _by_clipping(first, other, played, own, theirs):
+    if cause := _by_clipping(first, other, played, own, theirs, names):
         return cause
     for guess in rewirings.of_actions(other.gymnasium.actions):
         mended = _only(_replayed(other, played, guess.apply), theirs)
@@ -71,7 +70,7 @@ def _by_actions(
 
 
 def _by_clipping(
-    first: Case, other: Case, played: Rollouts, own: list[int], theirs: list[int]
+    first: Case, other: Case, played: Rollouts, own: list[int], theirs: list[int], names: list[str]
 ) -> actions.Cause | None:
     """The sides agree within the bounds, and one of them takes what is beyond as the bound."""
     if not isinstance(space := first.subject.environment.actions, ContinuousActions):
@@ -79,7 +78,6 @@ def _by_clipping(
     clip, taken = partial(np.clip, a_min=space.low, a_max=space.high), played.actions[played.live]
     if not (beyond := differs(taken, clip(taken)).any(1).mean()):
         return None
-    names = [first.subject.environment.features.names[i] for i in own]
     sides = {FIRST_SIDE: (first, own), OTHER_SIDE: (other, theirs)}
     clipped = [_only(_replayed(case, played, clip), columns) for case, columns in sides.values()]
     if _first_difference(clipped[0], clipped[1], names):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalxrl.analysis.formula import fit_formula
-from evalxrl.core.formatting import number
+from evalxrl.core.formatting import counted, number
 
 MOST_MIXED = 64
 LAGS = (1, -1, 2, -2, 3, -3)
@@ -59,7 +59,7 @@ def _lag(own: np.ndarray, values: np.ndarray, live: np.ndarray) -> Relation | No
         expected, found = early[:, :-n][live[:, n:]], late[:, n:][live[:, n:]]
         if len(np.unique(expected)) > 1 and not differs(expected, found).any():
             form = "late" if lag > 0 else "early"
-            return Relation(form, f"comes {n} step{'s' * (n > 1)} {form}")
+            return Relation(form, f"comes {counted(n, 'step')} {form}")
     return None
 
 

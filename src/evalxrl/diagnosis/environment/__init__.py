@@ -4,15 +4,6 @@ Each check is a function of a `Sample` of episodes, under `sample.environment_ch
 holds the episodes that it needed, so replaying is running the same check on them again.
 """
 
-from collections.abc import Iterator
-
-from evalxrl.core.finding import Finding
 from evalxrl.diagnosis.check import discover
-from evalxrl.diagnosis.environment.sample import Sample
 
 CHECKS = discover(__name__)
-
-
-def check_sample(sample: Sample) -> Iterator[Finding]:
-    for check in CHECKS:
-        yield from check.run(sample)

@@ -16,9 +16,10 @@ from evalxrl.diagnosis.environment.sample import (
     Played,
     Sample,
     environment_check,
-    play,
+    play_actions,
     recorded,
 )
+from evalxrl.diagnosis.rewirings import choices_swapped
 
 MOST_DIMENSIONS, MOST_CHOICES = 24, 9
 GLIMPSE, FEWEST_STEPS = 8, 200
@@ -37,7 +38,7 @@ def dead_actions(sample: Sample) -> Finding | None:
 
     def shows(change: Change, episode: Played, steps: int) -> bool:
         rows = change(episode.actions[:steps])
-        other = play(driver, episode.label, episode.seed, lambda _, t: rows[t], len(rows))
+        other = play_actions(driver, episode.label, episode.seed, rows)
         if len(rows) < len(episode):
             episode = replace(episode.until(steps), terminated=False, truncated=False)
         return other.parts_from(episode) is not None
@@ -68,14 +69,10 @@ def _changes(space: Actions) -> Iterator[tuple[str, Change]]:
     if isinstance(space, DiscreteActions) and len(space.sizes) == 1:
         labels = space.labels[0] if space.sizes[0] <= MOST_CHOICES else ()
         for (i, a), (j, b) in combinations(enumerate(labels), 2):
-            yield f"the actions {a} and {b} do the same", partial(_exchanged, i, j)
+            yield f"the actions {a} and {b} do the same", partial(choices_swapped, 0, i, j)
     elif len(space.names) <= MOST_DIMENSIONS:
         for i, name in enumerate(space.names):
             yield f"{name} has no effect", partial(_redrawn, space, i)
-
-
-def _exchanged(one: int, other: int, rows: np.ndarray) -> np.ndarray:
-    return np.select([rows == one, rows == other], [other, one], rows)
 
 
 def _redrawn(space: Actions, column: int, rows: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from evalxrl.diagnosis.environment.sample import (
     Played,
     Sample,
     environment_check,
-    play,
+    play_actions,
     recorded,
 )
 
@@ -62,13 +62,10 @@ def _otherwise(sample: Sample, episode: Played) -> Iterator[Played]:
     """Other play from the same seed, for one step longer: constant, or at half the pace."""
     driver, steps = Driver(sample.environment), len(episode) + 1
     for row in sample.extremes:
-        constant, slow = (
-            np.tile(row, (steps, 1)),
-            np.repeat(episode.actions, 2, 0).astype(row.dtype),
-        )
+        slow = np.repeat(episode.actions, 2, 0)[:steps].astype(row.dtype)
         slow[::2] = row
-        for rows in (constant, slow):
-            yield play(driver, "other play", episode.seed, lambda _, t, a=rows: a[t], steps)  # type: ignore[misc]
+        for rows in (np.tile(row, (steps, 1)), slow):
+            yield play_actions(driver, "other play", episode.seed, rows)
 
 
 @environment_check("ending-as-time-limit", 60)

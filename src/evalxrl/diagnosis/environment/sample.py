@@ -56,12 +56,12 @@ class Played:
         return len(self.rewards)
 
     def again(self, driver: Driver) -> "Played":
-        return play(driver, self.label, self.seed, lambda _, t: self.actions[t], len(self))
+        return play_actions(driver, self.label, self.seed, self.actions)
 
     def changed(self, driver: Driver, step: int, row: np.ndarray, steps: int = 1) -> "Played":
         """Again with `row` as the action of one step, for so many `steps` from there."""
         actions = np.vstack([self.actions[:step], row, self.actions[step + 1 : step + steps]])
-        return play(driver, self.label, self.seed, lambda _, t: actions[t], len(actions))
+        return play_actions(driver, self.label, self.seed, actions)
 
     def until(self, steps: int) -> "Played":
         """Its first steps, for a witness."""
@@ -92,11 +92,8 @@ def play(
     steps: int,
 ) -> Played:
     seen, actions, rewards, overwritten = [driver.reset(seed)], [], [], None
-    chance, flatten = (
-        (driver.chance(), global_random_state()),
-        driver.environment.observation_codec.flatten,
-    )
-    signals = []
+    chance = driver.chance(), global_random_state()
+    flatten, signals = driver.environment.observation_codec.flatten, []
     for step in range(steps):
         actions.append(choose(seen[-1], step))
         held, outcome = driver.returned, driver.step(actions[-1])
@@ -109,15 +106,12 @@ def play(
             break
     arrays = np.array(actions), np.array(seen), np.array(rewards)
     ends = outcome.terminated, outcome.truncated
-    return Played(
-        label,
-        seed,
-        *arrays,
-        *ends,
-        (driver.chance(), global_random_state()) != chance,
-        overwritten,
-        by_name(signals),
-    )
+    drew = (driver.chance(), global_random_state()) != chance
+    return Played(label, seed, *arrays, *ends, drew, overwritten, by_name(signals))
+
+
+def play_actions(driver: Driver, label: str, seed: int | None, actions: np.ndarray) -> Played:
+    return play(driver, label, seed, lambda _, step: actions[step], len(actions))
 
 
 class Internals(NamedTuple):
@@ -159,12 +153,8 @@ class Sample:
     @classmethod
     def replayed(cls, environment: GymEnvironment, runs: Iterable[RecordedEpisode]) -> Self:
         driver = Driver(environment)
-
-        def again(run: RecordedEpisode) -> Played:
-            rows = np.array(run.actions)
-            return play(driver, run.label, run.seed, lambda _, t: rows[t], len(rows))
-
-        return cls(environment, [again(run) for run in runs], environment.finite_mdp)
+        episodes = [play_actions(driver, e.label, e.seed, np.array(e.actions)) for e in runs]
+        return cls(environment, episodes, environment.finite_mdp)
 
     def joined(self, runs: Sequence[RecordedEpisode]) -> "Sample":
         """What was measured on the first episodes, at some cost, is kept."""

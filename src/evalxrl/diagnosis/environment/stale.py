@@ -62,10 +62,9 @@ def _paid_sooner(sample: Sample) -> tuple[list[str], str] | None:
         np.concatenate(each)[:ROWS] for each in zip(*parts, strict=True)
     )
     taken = encoded(space, actions)
+    inputs = width + taken.shape[1]
     # A fit can be exact by chance where there are few different rewards.
-    if (inputs := width + taken.shape[1]) > MOST_INPUTS or len(np.unique(rewards)) < 2 * (
-        inputs + 1
-    ) ** 2:
+    if inputs > MOST_INPUTS or len(np.unique(rewards)) < 2 * (inputs + 1) ** 2:
         return None
     for target in (rewards, rewards**2):
         if (as_given := _is_exact(np.hstack([now, taken]), target)).mean() > 0.998:
