@@ -90,6 +90,7 @@ def test_aims_select_steps_and_never_change_the_episodes(subject):
         (("1", "2", "3"), "`the gear` == 2"),
         (("-1", "0", "1"), "action == 0"),
         (("0 teeth", "1 tooth", "2 teeth"), "`the gear` == `1 tooth`"),
+        (("0 teeth", "1 tooth", "2 teeth"), "action=1 tooth, step == 1 or step == 7"),
         (("0 teeth", "1 tooth", "2 teeth"), "action.`the gear` == 1"),
     ],
 )

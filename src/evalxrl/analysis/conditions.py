@@ -15,6 +15,8 @@ GRAMMAR = (
     "Compare names with numbers or action labels (== != < <= > >=), join with and, or, not, "
     "and use + - * / or abs(). Put an unusual name or label in `backticks`."
 )
+_COUNTED_LABEL = re.compile(r"(?<==) ?(\d+ (?!and\b|or\b)[^\W\d]+)\b(?!['\"])")
+"""Such as `3 crates`, which methods print with no backticks."""
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Eq: np.equal,
     ast.NotEq: np.not_equal,
@@ -47,6 +49,7 @@ class Condition:
         self.names: list[str] = []
         """The columns that the condition has read."""
         source = re.sub(r"`([^`]*)`", self._stand_in, " ".join(text.split()))
+        source = _COUNTED_LABEL.sub(self._stand_in, source)
         try:
             self._tree = ast.parse(re.sub(r"(?<![<>=!])=(?!=)", "==", source), mode="eval").body
         except (SyntaxError, ValueError):
