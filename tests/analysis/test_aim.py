@@ -91,6 +91,8 @@ def test_aims_select_steps_and_never_change_the_episodes(subject):
         (("-1", "0", "1"), "action == 0"),
         (("0 teeth", "1 tooth", "2 teeth"), "`the gear` == `1 tooth`"),
         (("0 teeth", "1 tooth", "2 teeth"), "action=1 tooth, step == 1 or step == 7"),
+        (("0 teeth", "1 tooth", "2 teeth"), "action == '1 tooth'"),
+        (("0 teeth", "4 teeth", "8 teeth"), "action > 3 and 2 * action - x < 8"),
         (("0 teeth", "1 tooth", "2 teeth"), "action.`the gear` == 1"),
     ],
 )

@@ -124,6 +124,13 @@ def test_the_flip_finds_a_planted_threshold_among_many_features(multi_discrete):
     assert 0.3 < flip.state[17] < 0.35
 
 
+def test_only_the_actions_that_a_foil_sets_are_flipped(continuous):
+    seen = simulate(continuous, 4, 0, 0).observations[:, 5]
+    target = continuous.policy.act(seen[:1])[0] + 1e-7
+    target[1] += 0.05
+    assert list(FlipSearch(continuous, seen).nearest(seen[0], [0, 1, 2], target)) == [1]
+
+
 def test_the_flip_never_parts_features_that_move_together(ferry, altered):
     twins = np.repeat(np.linspace(-1, 1, 201)[:, None], 2, axis=1)
     subject = altered(ferry, features=Features(("left", "right")))

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from evalxrl.analysis.conditions import Condition
+from evalxrl.analysis.conditions import Condition, choice_values
 from evalxrl.core import needs
 from evalxrl.core.errors import InputError
 from evalxrl.core.forking import replay
@@ -240,11 +240,8 @@ def columns_of(subject: Subject, trace: Trace) -> dict[str, Any]:
     actions = by_name(environment.actions.names, trace.actions)
     if isinstance(environment.actions, DiscreteActions):
         for name, labels in zip(environment.actions.names, environment.actions.labels, strict=True):
-            actions[name] = np.array(labels)[actions[name].astype(int)]
-            if all(label.removeprefix("-").isdecimal() for label in labels):
-                actions[name] = actions[name].astype(int)
-            else:
-                actions[f"{name}.labels"] = np.array(labels)
+            actions[name] = np.array(choice_values(labels))[actions[name].astype(int)]
+            actions[f"{name}.labels"] = np.array(labels)
     if len(environment.actions.names) == 1:
         only = environment.actions.names[0]
         actions |= {name.replace(only, "action", 1): values for name, values in actions.items()}

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -36,6 +36,13 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 Columns = Mapping[str, Any]
 """Arrays by name. A column of labels lists those that it may hold under `NAME.labels`."""
+
+
+def choice_values(labels: Sequence[str]) -> list[int] | list[str]:
+    """What a discrete action is in a condition: a number if its labels are counts, such as
+    `3 crates`, and otherwise its label."""
+    counts = [int(match[1]) for label in labels if (match := re.fullmatch(r"(-?\d+)( .+)?", label))]
+    return counts if len(set(counts)) == len(labels) else list(labels)
 
 
 class Condition:
@@ -109,6 +116,10 @@ class Condition:
         labels = [str(label) for label in columns.get(f"{name}.labels", ())]
         if not labels:
             return sides
+        values = dict(zip(labels, choice_values(labels), strict=True))
+        pairs = zip(words, sides[1:], strict=True)
+        if isinstance(values[labels[0]], int):
+            return [sides[0], *(ast.Constant(values[w]) if w in values else s for w, s in pairs)]
         if all(isinstance(op, ast.Eq | ast.NotEq) for op in ops):
             words = [dict(enumerate(labels)).get(word, word) for word in words]
         for word in words:

@@ -43,10 +43,12 @@ class FlipSearch:
         flipped = self._flipped(actions, actions[0], target)
         distances = (np.abs(candidates - state.astype(float)) / self.scale).sum(1)
         best = np.where(flipped, distances[:, None], np.inf).argmin(0)
+        # A network's output varies in its last digits with the batch.
+        moved = None if target is None else ~np.isclose(target, actions[0], atol=1e-4)
         return {
             d: Flip(candidates[best[d]], actions[best[d]]) if flipped[:, d].any() else None
             for d in wanted
-            if target is None or target[d] != actions[0, d]
+            if moved is None or moved[d]
         }
 
     @cached_property

@@ -117,7 +117,7 @@ def explain(subject: Subject, settings: Settings, seed: int) -> Explanation:
 def _decisions(wording: Wording, attribute: Attributor, room: int) -> str:
     recording, settings = wording.recording, attribute.settings
     shown, text = wording.wanted, ""
-    moments = key_moments(recording, settings.decisions) if settings.decisions else {}
+    moments = key_moments(recording, settings.decisions)
     for moment, reason in moments.items():
         state = recording.trace.observations[moment][None]
         action = recording.subject.policy.act(state)[0]

@@ -17,7 +17,7 @@ from evalxrl.analysis.aim import (
     record,
     spread,
 )
-from evalxrl.analysis.conditions import Condition
+from evalxrl.analysis.conditions import Condition, choice_values
 from evalxrl.analysis.foils import alternatives
 from evalxrl.core.explanation import Bars, Explanation, Table
 from evalxrl.core.method import Method
@@ -132,8 +132,8 @@ def _usual(
         name = space.names[dimension]
         values = columns[f"action.{name}"]
         if isinstance(space, DiscreteActions):
-            labels, is_named = space.labels[dimension], values.dtype.kind == "U"
-            found |= {f"{name}={k}": values == (k if is_named else int(k)) for k in labels}
+            choices = zip(labels := space.labels[dimension], choice_values(labels), strict=True)
+            found |= {f"{name}={label}": values == value for label, value in choices}
             continue
         low, high = np.quantile(values[among], [EXTREME, 1 - EXTREME], method="nearest")
         found |= {f"{name} <= {low:.3g}": values <= low, f"{name} >= {high:.3g}": values >= high}

@@ -91,7 +91,7 @@ def explain_features(probe: Probe) -> Explanation:
     return Explanation(
         text=fullest(write, NAMED, least=1),
         tables=[Table(title="Saliency", columns=columns, rows=rows)],
-        figures=_figures(perturber, scores, next(iter(moments)).episode),
+        figures=_figures(perturber, scores, next(iter(key_moments(recording, 1))).episode),
     )
 
 

@@ -109,10 +109,11 @@ def explain_pixels(probe: Probe, shape: tuple[int, ...]) -> Explanation:
         columns=across,
         rows=down,
     )
+    films = [FilmStrip(title="Where a blur matters most", clips=clips)] if clips else []
     return Explanation(
         text=fitted(head, sections, "decision"),
         tables=[Table(title="Saliency", columns=["row", "column", "saliency"], rows=rows)],
-        figures=[FilmStrip(title="Where a blur matters most", clips=clips), overall],
+        figures=[*films, overall],
     )
 
 

@@ -19,7 +19,7 @@ class Settings(Aim):
     perturbation: Literal["resample", "mean", "nudge"] = Field(
         "resample", description="What replaces a feature. Images are always blurred."
     )
-    decisions: int = Field(3, ge=1, le=8, description="How many single decisions to show.")
+    decisions: int = Field(3, ge=0, le=8, description="How many single decisions to show.")
     states: int | None = Field(None, ge=1, le=2000, description="Aimed states to average over.")
 
 

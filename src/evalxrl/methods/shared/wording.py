@@ -74,6 +74,8 @@ def means(columns: Mapping[str, np.ndarray]) -> dict[str, float]:
 
 def key_moments(recording: Recording, count: int) -> dict[Moment, str]:
     """Different decisions worth explaining, each with the reason that it was chosen."""
+    if not count:
+        return {}
     scores, _ = importance(recording)
     peaks = diverse_peaks(recording, scores, count, before=0, after=0, interval=1)
     step, episode = np.argwhere(recording.aimed.T)[0]
