@@ -61,7 +61,8 @@ def test_conditions(text, expected):
         ("move > 1", "Unknown action '1'"),
         ("x > 'up'", "mixes labels"),
         ("-" * 100 + "x", "may nest"),
-        ("x or " * 200, "500 characters"),
+        ("-" * 1900 + "x", "may nest|Cannot read"),
+        ("x or " * 500, "2000 characters"),
     ],
 )
 def test_bad_conditions(text, message):

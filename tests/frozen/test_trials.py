@@ -212,3 +212,10 @@ def test_the_commands(cli, tmp_path):
     done = cli("trial", "submit", handle, "--repairs", tmp_path / "repairs.txt", "--json")
     verdict = json.loads(done.stdout)
     assert (verdict["score"], verdict["faults"][0].keys()) == (1, {"kind", "credit"})
+
+
+def test_a_call_that_is_refused_for_its_form_is_free():
+    trial = Trial.start(TrialSpec(malfunction=INSTANCE, arm="counterfactual", sandbox="process"))
+    for parameters in ({"where": "-" * 100 + "step"}, {"versus": "damper=7"}):
+        assert not trial.explain("counterfactual", parameters).ok
+    assert not any(call.charged for call in trial.ledger())

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from evalxrl.analysis.conditions import Condition, choice_values
 from evalxrl.core import needs
-from evalxrl.core.errors import InputError
+from evalxrl.core.errors import InputError, ParameterError
 from evalxrl.core.forking import replay
 from evalxrl.core.method import Parameters
 from evalxrl.core.rollout import Rollouts, run
@@ -163,7 +163,9 @@ def policy_budget(subject: Subject) -> int:
 def require_room(subject: Subject, rows: int, steps: int, parameter: str) -> None:
     most = MAX_NUMBERS // (steps * len(subject.environment.features.names))
     if rows > max(most, 4):
-        raise InputError(f"{parameter}={rows} would not fit in memory. Use {max(most, 4)} at most.")
+        raise ParameterError(
+            f"{parameter}={rows} would not fit in memory. Use {max(most, 4)} at most."
+        )
 
 
 def _logged(subject: Subject, aim: Aim) -> Trace:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from evalxrl.core.errors import InputError, ParameterError, unknown
+from evalxrl.core.errors import ParameterError, unknown
 
-MAX_LENGTH, MAX_DEPTH = 500, 40
+MAX_LENGTH, MAX_DEPTH = 2000, 40
 GRAMMAR = (
     "Compare names with numbers or action labels (== != < <= > >=), join with and, or, not, "
     "and use + - * / or abs(). Put an unusual name or label in `backticks`."
@@ -50,7 +50,7 @@ class Condition:
 
     def __init__(self, text: str) -> None:
         if len(text) > MAX_LENGTH:
-            raise InputError(f"A condition may have {MAX_LENGTH} characters, not {len(text)}.")
+            raise ParameterError(f"A condition may have {MAX_LENGTH} characters, not {len(text)}.")
         self.text = text
         self._quoted: dict[str, str] = {}
         self.names: list[str] = []
@@ -59,7 +59,7 @@ class Condition:
         source = _COUNTED_LABEL.sub(self._stand_in, source)
         try:
             self._tree = ast.parse(re.sub(r"(?<![<>=!])=(?!=)", "==", source), mode="eval").body
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError):  # The last two: by nesting.
             raise self._unreadable() from None
 
     def holds(self, columns: Columns, shape: tuple[int, ...]) -> np.ndarray:
@@ -75,7 +75,7 @@ class Condition:
 
     def _value(self, node: ast.expr, columns: Columns, depth: int) -> Any:
         if depth > MAX_DEPTH:
-            raise InputError(f"A condition may nest {MAX_DEPTH} deep. Simplify {self.text!r}.")
+            raise ParameterError(f"A condition may nest {MAX_DEPTH} deep. Simplify {self.text!r}.")
 
         def of(child: ast.expr) -> Any:
             return self._value(child, columns, depth + 1)

@@ -11,7 +11,7 @@ import numpy as np
 from evalxrl.analysis.aim import by_name
 from evalxrl.analysis.conditions import Condition
 from evalxrl.analysis.importance import action_span
-from evalxrl.core.errors import InputError, ParameterError, unknown
+from evalxrl.core.errors import ParameterError, unknown
 from evalxrl.core.rollout import Controller
 from evalxrl.core.spaces import Actions, DiscreteActions
 from evalxrl.core.subject import Subject
@@ -72,7 +72,7 @@ def _planned(subject: Subject, label: str, steps: Sequence[Sequence[Edit]]) -> F
 def rule(subject: Subject, text: str, when: str) -> Foil:
     """One action, taken at every step where a condition holds. Elsewhere the agent chooses."""
     if ";" in text or re.search(r"\*\s*\d", text):
-        raise InputError(f"With `when`, give one action and not the sequence {text!r}.")
+        raise ParameterError(f"With `when`, give one action and not the sequence {text!r}.")
     edits = action_edits(subject.environment.actions, text)
     always = Foil(text.strip(), lambda seen, _: edited(subject.policy.act(seen), edits))
     return only_when(subject, always, when)
@@ -87,7 +87,9 @@ def misreading(subject: Subject, text: str) -> Foil:
         bounds = (0, features.levels[column] - 1) if features.levels else (-math.inf, math.inf)
         edits.append(_numeric_edit(name, column, operator, value, *bounds))
         if features.levels and not edits[-1].value.is_integer():
-            raise InputError(f"{name} is a whole number, so {part.strip()!r} is no possible state.")
+            raise ParameterError(
+                f"{name} is a whole number, so {part.strip()!r} is no possible state."
+            )
     return Foil(f"seeing {text.strip()}", lambda seen, _: subject.policy.act(edited(seen, edits)))
 
 
@@ -160,7 +162,7 @@ def _action_edit(space: Actions, text: str) -> Edit:
     choices = {str(i): i for i in range(len(labels))}
     choices |= {label.casefold(): i for i, label in enumerate(labels)}
     if operator != "=":
-        raise InputError(f"{name} is a choice, so set it with =, as in {name}={labels[0]}.")
+        raise ParameterError(f"{name} is a choice, so set it with =, as in {name}={labels[0]}.")
     if value.casefold() not in choices:
         raise unknown("action", value, labels)
     return Edit(column, "=", choices[value.casefold()])
@@ -168,7 +170,7 @@ def _action_edit(space: Actions, text: str) -> Edit:
 
 def _assignment(text: str, form: str) -> tuple[str, str, str]:
     if not (match := re.fullmatch(r"(?s)(.+?)\s*([-+*]?=)\s*(.*)", text.strip())):
-        raise InputError(f"Cannot read {text.strip()!r}. Write {form}.")
+        raise ParameterError(f"Cannot read {text.strip()!r}. Write {form}.")
     return match[1].strip("`"), match[2], match[3].strip("'\"")
 
 
@@ -180,7 +182,7 @@ def _numeric_edit(
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise InputError(f"{name} takes a finite number, not {text!r}.")
+        raise ParameterError(f"{name} takes a finite number, not {text!r}.")
     if operator == "=" and not low <= value <= high:
-        raise InputError(f"{name} runs from {low:g} to {high:g}, so it cannot be {text}.")
+        raise ParameterError(f"{name} runs from {low:g} to {high:g}, so it cannot be {text}.")
     return Edit(column, operator, value, low, high)

@@ -14,7 +14,7 @@ from evalxrl.analysis.aim import Aim, Moment, Recording, Text, record
 from evalxrl.analysis.foils import NUDGE, Edit, action_edits, alternatives, edited
 from evalxrl.analysis.importance import action_span
 from evalxrl.core import needs
-from evalxrl.core.errors import InputError
+from evalxrl.core.errors import InputError, ParameterError
 from evalxrl.core.explanation import Bars, Explanation, Figure, Table
 from evalxrl.core.formatting import counted, number
 from evalxrl.core.method import Method
@@ -97,7 +97,9 @@ def _affordable(recording: Recording) -> int:
 
 def _given(subject: Subject, versus: str) -> dict[str, list[Edit]]:
     if re.search(r";|\*\s*\d", versus):
-        raise InputError(f"A Q-value is of one action, so versus cannot be the plan {versus!r}.")
+        raise ParameterError(
+            f"A Q-value is of one action, so versus cannot be the plan {versus!r}."
+        )
     return {text: action_edits(subject.environment.actions, text) for text in alternatives(versus)}
 
 
