@@ -12,11 +12,13 @@ from evalxrl.adapters.frozen.network import Network
 from evalxrl.core.forking import verify_forking
 from evalxrl.harness.agents import broken_subject
 from evalxrl.worlds.catalogue import get_malfunction, suite
+from evalxrl.worlds.frozen.balancing import even_shares
+from evalxrl.worlds.frozen.candidates import resized
 from evalxrl.worlds.frozen.causes import KINDS, Cause, with_causes
 from evalxrl.worlds.frozen.certification import Evidence, Gains, measure_again
-from evalxrl.worlds.frozen.drawing import resized
 from evalxrl.worlds.frozen.fitting import _backpropagate
 from evalxrl.worlds.frozen.repairs import Comparison
+from evalxrl.worlds.frozen.screening import clash
 
 TANKS = """
 import gymnasium
@@ -161,6 +163,13 @@ def plant(cli, tmp_path):
     return lambda *more: cli("plant", *agent, *more, cwd=tmp_path)
 
 
+@pytest.mark.long
+def test_what_a_killed_run_left_is_no_obstacle(plant, tmp_path):
+    (tmp_path / "worlds/.tanks.part/tanks/instances").mkdir(parents=True)
+    assert plant("--policy", "tanks.py:policy", "--instances", "0").returncode == 0
+    assert [path.name for path in (tmp_path / "worlds").iterdir()] == ["tanks"]
+
+
 def test_a_weak_agent_is_refused_and_nothing_is_left(plant, tmp_path):
     result = plant("--policy", "tanks.py:idle")
     assert result.returncode == 2 and "too weak or too noisy" in result.stderr
@@ -198,3 +207,20 @@ def test_no_fault_is_made_too_small_to_find():
         (Cause("neglect", 0, 0, 0.3, 1), 0.25),
     ):
         assert resized(base, cause, 1e-6).size == pytest.approx(least)
+
+
+@pytest.mark.parametrize(
+    "counts", [(3, 3, 2, 2), (3, 3, 3, 3), (3, 3, 3, 2, 1), (3, 3, 3, 2, 1, 1)]
+)
+def test_the_shares_that_are_aimed_at_clear_the_bars(counts):
+    kinds = [kind for kind, count in zip(KINDS, counts, strict=False) for _ in range(count)]
+    gains = np.tile(even_shares(kinds)[:, None], 2)
+    measured = Gains(kinds, gains, gains)
+    assert measured.shares.max() < 0.13 and (measured.same_kind @ measured.shares).max() < 0.28
+
+
+def test_faults_clash_if_they_share_an_action_and_a_feature():
+    region = Cause("region", 0, 0, 1, condition=(Comparison(2, ">", 0.0),))
+    bias = Cause("bias", 0, 0, 1)
+    assert clash(region, Cause("neglect", 0, 0, 0.5, 2)) and clash(bias, replace(bias, size=-1))
+    assert not clash(region, Cause("neglect", 1, 0, 0.5, 2)) and not clash(region, bias)

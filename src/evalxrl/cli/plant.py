@@ -25,7 +25,7 @@ def plant(
     purpose: Annotated[
         str, typer.Option(help="What the agent is for, as the coder reads it.")
     ] = "",
-    horizon: Annotated[int, typer.Option(min=5, help="Steps at which to cut an episode.")] = 150,
+    horizon: Annotated[int, typer.Option(min=5, help="Steps at which to cut an episode.")] = 100,
     episodes: Annotated[int, typer.Option(min=8, max=5000, help="In one measurement.")] = 32,
     instances: Annotated[int, typer.Option(min=0, help="To make now. Others come on demand.")] = 1,
     trust: options.Trust = False,

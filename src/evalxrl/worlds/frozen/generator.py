@@ -7,35 +7,35 @@ import numpy as np
 
 from evalxrl.adapters.frozen.network import Network
 from evalxrl.core.errors import UnavailableError
+from evalxrl.worlds.frozen.balancing import Balancing
 from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.causes import Cause
 from evalxrl.worlds.frozen.certification import Evidence, measure
-from evalxrl.worlds.frozen.drawing import Drawer
 from evalxrl.worlds.frozen.growing import grow
 from evalxrl.worlds.frozen.instance import Instance
 from evalxrl.worlds.frozen.planting import plant
 from evalxrl.worlds.frozen.reference import describe
-from evalxrl.worlds.frozen.rehearsal import mended, rehearse
+from evalxrl.worlds.frozen.rehearsal import Rehearsal
 from evalxrl.worlds.frozen.repairs import Offset, Override, Scale
 
-DRAWS, ROUNDS = {False: 8, True: 2}, {False: 4, True: 6}
-"""By `Base.slow`. A draw that fails is mended and learned again before another is made."""
 LATER_EFFORT = 0.6
 
 
 def generate(base: Base, seed: int, origin: str) -> Instance:
+    """Faults that fail are mended and learned again, for some rounds, before others are drawn."""
     rng, learn = np.random.default_rng(seed), grow if origin == "grown" else plant
-    for _ in range(DRAWS[base.slow]):
-        drawer, judging_seed = Drawer(base, rng), int(rng.integers(2**31))
-        causes, network = rehearse(drawer, drawer.draw_all()), base.healthy
-        for attempt in range(ROUNDS[base.slow]):
+    new_search = Balancing if base.slow else Rehearsal
+    for _ in range(new_search.draws):
+        search = new_search(base, rng)
+        causes, network = search.first(), base.healthy
+        for attempt in range(search.rounds):
             network = learn(base, causes, network, LATER_EFFORT if attempt else 1, rng)
-            evidence = measure(base, network, causes, judging_seed)
+            evidence = measure(base, network, causes, search.judging_seed)
             if not (failures := evidence.failures(base.slow)):
-                return _instance(base, origin, network, causes, evidence, judging_seed)
-            if base.slow:  # A round takes a minute or more.
+                return _instance(base, origin, network, causes, evidence, search.judging_seed)
+            if base.slow:
                 print(f"Not certified yet: {'; '.join(failures)}. Mending…", file=sys.stderr)
-            causes = mended(drawer, causes, evidence)
+            causes = search.mended(causes, evidence)
     raise UnavailableError(
         f"The agent is too weak or too noisy to carry {len(causes)} faults. In the last try, "
         f"{'; '.join(failures)}. More episodes, a shorter horizon or a steadier agent with more "

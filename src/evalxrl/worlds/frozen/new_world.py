@@ -55,8 +55,9 @@ def make_world(subject: Subject, request: Request, say: Callable[[str], None]) -
     say("Copying the agent into a frozen network")
     base, settings = _base(subject, request)
     draft = request.out / f".{request.name}.part" / request.name
+    shutil.rmtree(draft.parent, ignore_errors=True)  # A run that was killed leaves its own.
     try:
-        draft.mkdir(parents=True, exist_ok=True)
+        draft.mkdir(parents=True)
         settings["gymnasium"]["env"] = _copy_code(request.env, draft / "project")
         (draft / WORLD_FILE).write_text(tomli_w.dumps(settings), "utf-8")
         (draft / HEALTHY).write_bytes(network_bytes(base.healthy))
@@ -99,7 +100,9 @@ def _base(subject: Subject, request: Request) -> tuple[Base, dict[str, Any]]:
             f"{at_random.mean():.4g}. Check --normalizer, or raise --horizon or --episodes."
         )
     environment = WithTelemetry(inner, _telemetry(own.states, rng), horizon)
-    base = Base(environment, clone(environment, _blind_past(subject.policy, real), 2 * n, 0), n)
+    # Faults change how fast an episode unfolds, so the copy also learns what comes after the cut.
+    longer = WithTelemetry(inner, environment.mixing, min(3 * horizon // 2, inner.horizon))
+    base = Base(environment, clone(longer, _blind_past(subject.policy, real), 2 * n, 0), n)
     copied = base.play(base.acting(base.healthy), 0).returns
     if (copied - at_random).mean() < LEAST_KEPT * lead.mean():
         raise UnavailableError(

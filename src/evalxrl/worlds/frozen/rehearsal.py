@@ -10,7 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
+from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.blind import blind_strategies
+from evalxrl.worlds.frozen.candidates import resized, without
 from evalxrl.worlds.frozen.causes import Cause, with_causes
 from evalxrl.worlds.frozen.certification import (
     BLIND_BELOW,
@@ -20,54 +22,52 @@ from evalxrl.worlds.frozen.certification import (
     Gains,
     quotas,
 )
-from evalxrl.worlds.frozen.drawing import Drawer, resized
+from evalxrl.worlds.frozen.drawing import Drawer
 from evalxrl.worlds.frozen.repaired import repaired
 from evalxrl.worlds.frozen.repairs import Repair
 
-STEPS = {False: 12, True: 30}
-"""By `Base.slow`."""
+STEPS = 12
 MARGIN, TIMES_NOISE, LEAST_RATIO = 0.87, 3.7, 0.22
 """Stricter than in certification, which has other episodes and a network that errs."""
-LEAST_OF_MEAN = 0.15
-"""What a fault must cost, where only its kind is held to the noise bar."""
-MOST_INTERPLAY = 2
-"""Between a fault's first and last gain, in typical costs. More means that the faults together
-bring a slow world's agent near a fall, which the learned network may or may not reach."""
 TOLERANCE = 0.08
 """Summed misses, in shares of the bars, at which the search stops."""
 BYSTANDER = 0.04
 """The odds of changing a fault that meets the bars, since it may hide one that does not."""
 
 
-def rehearse(drawer: Drawer, causes: Sequence[Cause], effort: float = 1) -> list[Cause]:
-    """Each step changes one fault, and is kept if it brings the whole nearer to the bars."""
-    best = _Draft(drawer, list(causes))
-    for _ in range(round(effort * STEPS[drawer.base.slow])):
-        if best.distance <= TOLERANCE:
-            break
-        other = _Draft(drawer, best.changed())
-        if other.misses.sum() < best.distance and other.distance < best.distance:
-            best = other
-    return best.causes
+class Rehearsal:
+    draws, rounds = 8, 4
 
+    def __init__(self, base: Base, rng: np.random.Generator) -> None:
+        self.drawer, self.judging_seed = Drawer(base, rng), int(rng.integers(2**31))
 
-def mended(drawer: Drawer, causes: Sequence[Cause], evidence: Evidence) -> list[Cause]:
-    """After a certification that failed: what was too mild or too easy to guess is drawn anew, and
-    what cost too much is made smaller. In a slow world, a trigger gets no second chance."""
-    failing = evidence.too_mild(drawer.base.slow)
-    if max(evidence.blind.values()) >= BLIND_BELOW:
-        failing[_Draft(drawer, list(causes)).easiest[0]] = True
-    shares = evidence.shares
-    excess = np.maximum(shares / LARGEST_FAULT, evidence.same_kind @ shares / LARGEST_KIND)
-    ratios = np.where(excess > 1, (MARGIN / excess.clip(1)) ** 2, 1)
-    if drawer.base.slow and excess.max() > 1:  # With so few kinds, the mild ones must grow too.
-        ratios = np.where(excess > 1, ratios, (shares.mean() / shares.clip(1e-9)).clip(1, 2.5))
-    causes = [resized(drawer.base, *each) for each in zip(causes, ratios, strict=True)]
-    for index in np.flatnonzero(failing).tolist():
-        causes[index] = _another(drawer, causes, index)
-    if drawer.base.slow and "trigger" in np.array(evidence.kinds)[failing]:
-        causes = drawer.without_trigger(causes)
-    return rehearse(drawer, causes, 0.25) if failing.any() else causes
+    def first(self) -> list[Cause]:
+        return self._searched(self.drawer.draw_all(), STEPS)
+
+    def mended(self, causes: Sequence[Cause], evidence: Evidence) -> list[Cause]:
+        """What was too mild or too easy to guess is drawn anew, and what cost too much is made
+        smaller."""
+        drawer, failing = self.drawer, evidence.too_mild(by_kind=False)
+        if max(evidence.blind.values()) >= BLIND_BELOW:
+            failing[_Draft(drawer, list(causes)).easiest[0]] = True
+        shares = evidence.shares
+        excess = np.maximum(shares / LARGEST_FAULT, evidence.same_kind @ shares / LARGEST_KIND)
+        ratios = np.where(excess > 1, (MARGIN / excess.clip(1)) ** 2, 1)
+        changed = [resized(drawer.base, *each) for each in zip(causes, ratios, strict=True)]
+        for index in np.flatnonzero(failing).tolist():
+            changed[index] = _another(drawer, changed, index)
+        return self._searched(changed, STEPS // 4) if failing.any() else changed
+
+    def _searched(self, causes: list[Cause], steps: int) -> list[Cause]:
+        """Each step changes one fault, and is kept if it brings the whole nearer to the bars."""
+        best = _Draft(self.drawer, causes)
+        for _ in range(steps):
+            if best.distance <= TOLERANCE:
+                break
+            other = _Draft(self.drawer, best.changed())
+            if other.misses.sum() < best.distance and other.distance < best.distance:
+                best = other
+        return best.causes
 
 
 @dataclass
@@ -78,20 +78,17 @@ class _Draft:
     @cached_property
     def misses(self) -> np.ndarray:
         """`(2, fault)`: by how much each costs too little, and too much, in shares of the bars."""
-        drawer, causes, slow = self.drawer, self.causes, self.drawer.base.slow
-        others = [drawer.loss(_without(causes, index)) for index in range(len(causes))]
+        drawer, causes = self.drawer, self.causes
+        others = [drawer.loss(without(causes, index)) for index in range(len(causes))]
         alone = np.array([drawer.loss([cause]) for cause in causes])
         gains = Gains([cause.kind for cause in causes], drawer.loss(causes) - others, alone)
         shares = gains.costs / np.abs(gains.costs).sum()
-        clear = gains.signal(slow) / (TIMES_NOISE * drawer.share**0.5)
-        seen = shares * len(causes) / LEAST_OF_MEAN if slow else gains.ratio / LEAST_RATIO
+        clear = gains.signal(by_kind=False) / TIMES_NOISE
+        seen = gains.ratio / LEAST_RATIO
         large = shares / (MARGIN * LARGEST_FAULT)
         kind = gains.same_kind @ shares / ((1 + MARGIN) / 2 * LARGEST_KIND)
         too_little = np.log1p((1 - clear).clip(0) + (1 - seen).clip(0))
         too_much = 3 * (large - 1).clip(0) + (kind - 1).clip(0)
-        if slow:
-            interplay = np.abs((gains.first - gains.last).mean(1)) / (MOST_INTERPLAY * drawer.cost)
-            too_much += np.log(interplay.clip(1))
         return np.array([too_little, too_much])
 
     @cached_property
@@ -104,7 +101,7 @@ class _Draft:
     def easiest(self) -> np.ndarray:
         """The faults, from the one on which the best blind strategy earns most."""
         indices, repairs = range(len(self.causes)), self._best_blind[1]
-        return np.argsort([self._earned(repairs, _without(self.causes, i)) for i in indices])
+        return np.argsort([self._earned(repairs, without(self.causes, i)) for i in indices])
 
     def changed(self) -> list[Cause]:
         """With one fault resized or drawn anew, chosen by what it adds to the distance."""
@@ -142,8 +139,4 @@ class _Draft:
 
 def _another(drawer: Drawer, causes: Sequence[Cause], index: int) -> Cause:
     """Of another cost, or a kind that has few candidates would give the same one again."""
-    return drawer.draw(causes[index].kind, _without(causes, index), drawer.rng.uniform(0.8, 1.4))
-
-
-def _without(causes: Sequence[Cause], index: int) -> list[Cause]:
-    return [*causes[:index], *causes[index + 1 :]]
+    return drawer.draw(causes[index].kind, without(causes, index), drawer.rng.uniform(0.8, 1.4))
