@@ -119,7 +119,7 @@ class Condition:
         values = dict(zip(labels, choice_values(labels), strict=True))
         pairs = zip(words, sides[1:], strict=True)
         if isinstance(values[labels[0]], int):
-            return [sides[0], *(ast.Constant(values[w]) if w in values else s for w, s in pairs)]
+            return [sides[0], *(ast.Constant(values[w]) if w in values else s for w, s in pairs)]  # type: ignore[arg-type]
         if all(isinstance(op, ast.Eq | ast.NotEq) for op in ops):
             words = [dict(enumerate(labels)).get(word, word) for word in words]
         for word in words:

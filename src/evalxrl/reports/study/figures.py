@@ -10,7 +10,6 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from evalxrl.reports.study import findings
 from evalxrl.reports.study.formats import number, signed
 from evalxrl.reports.study.steps import corners, last_step
 from evalxrl.reports.text import printable
@@ -68,8 +67,7 @@ def _drawn(analysis: Analysis) -> Iterator[tuple[str, Figure]]:
 
 
 def _forest(analysis: Analysis) -> Figure:
-    kinds = findings.arms_by_kind(analysis).values()
-    arms = [arm for members in kinds for arm in members if arm in analysis.lift]
+    arms = sorted(analysis.lift, key=lambda arm: -(analysis.lift[arm].mean or 0))
     figure = Figure((5.5, 0.8 + 0.3 * len(arms)))
     axes = figure.subplots()
     axes.axvline(0, color=GREY, linewidth=0.8)
