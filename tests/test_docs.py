@@ -230,9 +230,8 @@ def check_methods(outcome):
 
 def check_results(outcome):
     """Each row of the page's tables: the arm, then its score, as the terminal prints them."""
-    _, frozen, language, pilot, _ = text_of(outcome.page).split("\n## ")
-    strict = pilot.partition("\n| `open`")[0]
-    tables = {"frozen-pilot": frozen, "results/helpdesk": language, "results/pilot": strict}
+    _, frozen, language, pilot = text_of(outcome.page).split("\n## ")
+    tables = {"results/frozen": frozen, "results/helpdesk": language, "results/pilot": pilot}
     for name, text in tables.items():
         rows = re.findall(r"\| `([\w-]+)`[^|`]* \| ([\d.]+) \|", text)
         printed = re.findall(r"^ +([\w-]+) +\d+ +([\d.]+)", outcome.of(name), re.M)
