@@ -6,6 +6,8 @@ import threading
 from functools import partial
 from pathlib import Path
 
+import gymnasium
+import numpy as np
 import pytest
 
 import evalxrl
@@ -66,7 +68,21 @@ def test_no_warning_on_the_classics(env):
 def test_no_warning_on_the_classics_at_the_full_budget(env, seed):
     if env not in TABLES + CLASSIC:
         pytest.importorskip("Box2D")
-    assert alarms(evalxrl.audit(env, steps=200_000, seed=seed)) == []
+    true = {"reset-leak"} if env == "BipedalWalker-v3" else set()  # See the next test.
+    assert set(alarms(evalxrl.audit(env, steps=200_000, seed=seed))) <= true
+
+
+@pytest.mark.long
+def test_state_does_survive_the_reset_of_bipedal_walker():
+    pytest.importorskip("Box2D")
+
+    def last_observation(env, seed):
+        env.reset(seed=seed)
+        actions = np.random.default_rng(seed).uniform(-1, 1, (40, 4))
+        return [env.step(action)[0] for action in actions][-1].tolist()
+
+    used, new = gymnasium.make("BipedalWalker-v3"), partial(gymnasium.make, "BipedalWalker-v3")
+    assert any(last_observation(used, seed) != last_observation(new(), seed) for seed in range(20))
 
 
 @pytest.mark.long

@@ -1,6 +1,7 @@
 """Whole studies with a model: caps that all workers share, and cores that they take turns at."""
 
 import json
+import shutil
 import subprocess
 import sys
 import threading
@@ -46,6 +47,8 @@ def test_a_study_stops_under_its_cap_with_no_false_zero_and_goes_on_when_raised(
     report = run_on_threads(tmp_path, caps={"tokens": 30_000})
     assert (report.analysis.trials, len(provider.requests)) == (4, 4)
     assert report.to_dict()["bill"]["tokens"] == 4 * sum(REQUEST)
+    copy = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-copy"))
+    assert evalxrl.report(tmp_path, copy).to_dict()["bill"] == report.to_dict()["bill"]
 
 
 def test_money_is_capped_and_a_model_with_no_price_is_refused(provider, tmp_path):

@@ -1,5 +1,6 @@
 """Scores and their analysis, from the folders of studies or from CSV files alone."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -35,9 +36,12 @@ class Results:
         """All that the study has spent, with the trials that a kill cut short."""
         if not self.folders:
             return None
-        totals = [folder.journal(Caps()).total() for folder in self.folders]
-        tokens, dollars = map(sum, zip(*totals, strict=True))
-        return {"tokens": tokens, "dollars": dollars}
+        # A study that was copied and extended holds its original's tickets too.
+        charges = ChainMap(*(folder.journal(Caps()).charges() for folder in self.folders)).values()
+        return {
+            "tokens": sum(each[0] for each in charges),
+            "dollars": sum(each[1] for each in charges),
+        }
 
 
 def load_results(

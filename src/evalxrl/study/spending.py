@@ -35,10 +35,12 @@ class Totals:
     position: int = 0
     tokens: int = 0
     dollars: float = 0.0
+    charges: dict[str, tuple[int, float]] = field(default_factory=dict)
     reserved: dict[str, tuple[int, float, float]] = field(default_factory=dict)
 
     def enter(self, ticket: str, tokens: int, dollars: float, until: float | None) -> None:
-        earlier = self.reserved.pop(ticket, (0, 0.0, 0.0))
+        earlier, self.charges[ticket] = self.charges.get(ticket, (0, 0.0)), (tokens, dollars)
+        self.reserved.pop(ticket, None)
         self.tokens += tokens - earlier[0]
         self.dollars += dollars - earlier[1]
         if until is not None:
@@ -85,6 +87,11 @@ class Journal:
         with self._turn:
             totals = self._read()
             return totals.tokens, max(totals.dollars, 0.0)
+
+    def charges(self) -> dict[str, tuple[int, float]]:
+        """The same, by ticket."""
+        with self._turn:
+            return dict(self._read().charges)
 
     def _read(self) -> Totals:
         """Without a last line that a kill or a full disk left unfinished."""
