@@ -36,7 +36,8 @@ class Totals:
     tokens: int = 0
     dollars: float = 0.0
     charges: dict[str, tuple[int, float]] = field(default_factory=dict)
-    reserved: dict[str, tuple[int, float, float]] = field(default_factory=dict)
+    reserved: dict[str, float] = field(default_factory=dict)
+    """By ticket, when its request times out."""
 
     def enter(self, ticket: str, tokens: int, dollars: float, until: float | None) -> None:
         earlier, self.charges[ticket] = self.charges.get(ticket, (0, 0.0)), (tokens, dollars)
@@ -44,10 +45,10 @@ class Totals:
         self.tokens += tokens - earlier[0]
         self.dollars += dollars - earlier[1]
         if until is not None:
-            self.reserved[ticket] = tokens, dollars, until
+            self.reserved[ticket] = until
 
     def in_flight(self) -> tuple[int, float]:
-        live = [entry for entry in self.reserved.values() if entry[2] > time.time()]
+        live = [self.charges[each] for each, until in self.reserved.items() if until > time.time()]
         return sum(entry[0] for entry in live), sum(entry[1] for entry in live)
 
 
@@ -79,8 +80,9 @@ class Journal:
     def write_off(self) -> None:
         """When a run begins. What a killed run had reserved may have been billed, so it counts."""
         with self._turn, self._lock:
-            for ticket, (tokens, dollars, _) in list(self._read().reserved.items()):
-                self._append(ticket, tokens, dollars, None)
+            totals = self._read()
+            for ticket in list(totals.reserved):
+                self._append(ticket, *totals.charges[ticket], None)
 
     def total(self) -> tuple[int, float]:
         """Tokens and dollars, with requests whose answer never came counted at their most."""

@@ -55,9 +55,8 @@ class Drawer:
             if all(cost > each.cost for each in tried) and cost > 0:
                 cost *= self._fit(cause, others)
             tried.append(Tried(cost, cause))
-            if (best := max(tried, key=lambda each: each.cost)).cost >= enough * min(
-                patience / 2, 1
-            ):
+            best = max(tried, key=lambda each: each.cost)
+            if best.cost >= enough * min(patience / 2, 1):
                 break
         return best.cause
 
