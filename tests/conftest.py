@@ -7,8 +7,9 @@ import tempfile
 import pytest
 from hypothesis import settings
 
-# Set before NumPy loads: the arrays here are small, and test workers already fill the cores.
+# Set before NumPy and PyTorch load: test workers already fill the cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

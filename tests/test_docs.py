@@ -20,7 +20,7 @@ from evalxrl.cli.main import build_app
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path for path in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = [name for name in PAGES if name != "CHANGELOG.md"]  # That names what was removed, too.
-ZOO_POLICY = ROOT.parent / "shared/policies/zoo/ppo-MountainCar-v0"
+POLICIES = os.environ.get("EVALXRL_TEST_POLICIES")
 MARKED = re.compile(r"# needs (a key|Docker|root|an agent|a model)")
 SERVERS = "evalxrl play", "evalxrl trial open", "evalxrl run --coder external:people"
 RUN_ELSEWHERE = ("make ", "git clone", "pip install", "python benchmarks/", *SERVERS)
@@ -312,10 +312,11 @@ def test_commands_do_what_the_page_says(page, run, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.skipif(not ZOO_POLICY.exists(), reason="needs the policy from rl-trained-agents")
+@pytest.mark.skipif(not POLICIES, reason="needs published policies")
 def test_the_diagnosis_shown_is_the_one_printed(run, tmp_path):
-    shutil.copy(ZOO_POLICY / "MountainCar-v0.zip", tmp_path / "model.zip")
-    shutil.copy(ZOO_POLICY / "vecnormalize.pkl", tmp_path)
+    folder = Path(POLICIES, "zoo/ppo-MountainCar-v0")
+    shutil.copy(folder / "MountainCar-v0.zip", tmp_path / "model.zip")
+    shutil.copy(folder / "vecnormalize.pkl", tmp_path)
     printed = run("bash", "-c", commands("diagnosis.md")[0], statuses=(1,))
     for line in blocks("diagnosis.md", "")[0].splitlines():
         assert " ".join(line.split()) in " ".join(printed.split())

@@ -37,7 +37,15 @@ FOLDER_VARIABLES = (
     "XDG_DATA_HOME",
     "XDG_CACHE_HOME",
 )
-PLAIN_VARIABLES = ("DOCKER_HOST", MODEL_VARIABLE, "CUDA_VISIBLE_DEVICES", "HF_HOME", "HF_HUB_CACHE")
+PLAIN_VARIABLES = (
+    "DOCKER_HOST",
+    MODEL_VARIABLE,
+    "CUDA_VISIBLE_DEVICES",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "HF_HUB_OFFLINE",
+    "OMP_NUM_THREADS",
+)
 
 
 def client_configuration(trial: Trial) -> dict[str, Any]:
