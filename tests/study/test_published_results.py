@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 
 import evalxrl
+from evalxrl.study.folder import StudyFolder
+from evalxrl.study.provenance import fingerprints_of
 
 PILOT = Path(__file__).parents[2] / "results" / "pilot"
+RANKING = PILOT.with_name("frozen")
 
 
 def test_the_stored_records_open_and_give_the_published_scores(tmp_path):
@@ -18,3 +21,10 @@ def test_the_stored_records_open_and_give_the_published_scores(tmp_path):
     assert len(stored) == 4
     for arm, lift in stored.items():
         assert lift.mean == pytest.approx(published[arm].mean)
+
+
+def test_a_new_arm_can_still_join_the_published_ranking():
+    """If no coder could notice the edit that fails this, see `provenance.SAME_CODER`."""
+    entry = StudyFolder(RANKING / "frozen-small-v1" / "claude")
+    job = next(job for job in entry.study().plan.jobs() if job.arm == "none")
+    assert fingerprints_of(job) == entry.read(job).fingerprints
