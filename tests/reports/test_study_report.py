@@ -10,7 +10,7 @@ import pytest
 import evalxrl
 from evalxrl.coders.base import Attempt, Message
 from evalxrl.core.errors import InputError
-from evalxrl.harness.records import Cost, Verdict
+from evalxrl.harness.records import Call, Cost, Verdict
 from evalxrl.reports.study.trials import fit
 from evalxrl.study.prepare import prepare
 from evalxrl.study.records import Failure, TrialRecord
@@ -174,3 +174,19 @@ def test_figures_export_as_svg_and_tables_as_csv(cli, rich_report, tmp_path):
     with (tmp_path / "paper/lift.csv").open() as file:
         lifts = {row["arm"]: float(row["mean"]) for row in csv.DictReader(file)}
     assert lifts["'=a$^$"] == rich_report.analyses[1].lift["=a$^$"].mean
+
+
+def test_an_arm_whose_calls_all_fail_is_named_with_its_error(tmp_path):
+    def call(ok):
+        text = "Traceback:\n  method.py\nKeyError: 'x'\n"
+        fields = {"charged": True, "source": None, "trained": None, "elapsed": 0}
+        return Call(tool="explain", ok=ok, text=text, **fields)
+
+    job = next(iter(prepare("tabular", {"arms": "oracle"}, tmp_path)[0].plan.jobs()))
+    ledgers = (call(False), call(False)), (call(True), call(False)), ()
+    scores = [
+        replace(record(job).model_copy(update={"ledger": ledger}).score(), repeat=repeat)
+        for repeat, ledger in enumerate(ledgers)
+    ]
+    caution = report_on(tmp_path, scores).to_dict()["cautions"][0]
+    assert "in 1 of the 3 trials of oracle" in caution and caution.endswith(": KeyError: 'x'")

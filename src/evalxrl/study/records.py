@@ -70,7 +70,7 @@ class TrialRecord(Record):
         )
         if attempt is None:
             error = self.failures[-1].error if self.failures else ""
-            return replace(missing, error=" ".join(error.split())[:ERROR_CHARACTERS])
+            return replace(missing, error=_one_line(error))
         verdict, repair = attempt.verdict, attempt.verdict.cost_to_repair
         tokens = attempt.tokens_by_call[: repair.calls] if repair else []
         return replace(
@@ -90,8 +90,20 @@ class TrialRecord(Record):
             tokens_to_repair=tokens[-1] if tokens else None,
             patch_lines=verdict.patch.lines,
             model=" ".join(attempt.served_by),
+            explain_error=_explain_error(self.ledger),
             credits=credits_by_kind(verdict.faults),
         )
+
+
+def _explain_error(ledger: Sequence[Call]) -> str:
+    calls = [call for call in ledger if call.tool == "explain"]
+    if not calls or any(call.ok for call in calls):
+        return ""
+    return _one_line(calls[-1].text.strip().rpartition("\n")[2])  # A traceback ends in its cause.
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:ERROR_CHARACTERS]
 
 
 def credits_by_kind(faults: Sequence[FaultCredit]) -> dict[str, float]:

@@ -57,6 +57,8 @@ class Score:
     arm_fingerprint: str = ""
     world_fingerprint: str = ""
     prompt_fingerprint: str = ""
+    explain_error: str = ""
+    """The last answer of `explain`, if it was called and never gave an explanation."""
     credits: dict[str, float] = field(default_factory=dict, hash=False)
     """For a frozen trial: the mean credit of its faults of each kind."""
 

@@ -144,6 +144,13 @@ def is_told(arm: str) -> bool:
 
 def cautions(analysis: Analysis) -> Iterator[str]:
     """What a reader must know before quoting a number."""
+    for arm, about in analysis.arms.items():
+        if about.unexplained:
+            yield (
+                f"Every explain call failed in {about.unexplained:,} of the "
+                f"{count(about.trials, 'trial')} of {arm}. Those are scored, though the coder got "
+                f"no explanation. It was told: {about.explain_error}"
+            )
     if analysis.coder in CODER_CAVEATS:
         yield CODER_CAVEATS[analysis.coder]
     if analysis.unenforced:

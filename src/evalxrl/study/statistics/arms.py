@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import fmean, median, mode
 from typing import Literal
 
 from evalxrl.core.errors import InputError
@@ -29,6 +29,10 @@ class ArmSummary:
     bypass: int
     uptake: float | None
     """The share of trials that called `explain`."""
+    unexplained: int
+    """Trials that called it and never got an explanation."""
+    explain_error: str
+    """The commonest reason for that."""
     tokens: float | None
     dollars: float | None
     patch_lines: float | None
@@ -58,6 +62,7 @@ def summarise_arm(arm: str, grid: Grid, scores: Sequence[Score]) -> ArmSummary:
     bills = _known(s.dollars for s in scores)
     tokens = _known(s.tokens for s in scores)
     patches = _known(s.patch_lines for s in scored if (s.score or 0) >= REPAIRED)
+    errors = [s.explain_error for s in scored if s.explain_error]
     return ArmSummary(
         kind=kind,
         package=package,
@@ -67,6 +72,8 @@ def summarise_arm(arm: str, grid: Grid, scores: Sequence[Score]) -> ArmSummary:
         failed=sum(s.status not in ("", "ok") for s in scored),
         bypass=sum(s.bypass for s in scored),
         uptake=fmean(count > 0 for count in calls) if calls and kind != "control" else None,
+        unexplained=len(errors),
+        explain_error=mode(errors) if errors else "",
         tokens=sum(tokens) if tokens else None,
         dollars=sum(bills) if bills else None,
         patch_lines=median(patches) if patches else None,
