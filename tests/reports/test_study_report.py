@@ -13,6 +13,7 @@ from evalxrl.core.errors import InputError
 from evalxrl.harness.records import Call, Cost, Verdict
 from evalxrl.reports.study.trials import fit
 from evalxrl.study.prepare import prepare
+from evalxrl.study.provenance import fingerprints_of
 from evalxrl.study.records import Failure, TrialRecord
 from evalxrl.study.scores import Score, write_scores
 
@@ -190,3 +191,14 @@ def test_an_arm_whose_calls_all_fail_is_named_with_its_error(tmp_path):
     ]
     caution = report_on(tmp_path, scores).to_dict()["cautions"][0]
     assert "in 1 of the 3 trials of oracle" in caution and caution.endswith(": KeyError: 'x'")
+
+
+def test_a_finished_arm_that_has_changed_is_warned_of(tmp_path, caplog):
+    options = {"malfunctions": "treasure-grid/myopia", "arms": "none,oracle", "repeats": 1}
+    study, folder = prepare("tabular", options, tmp_path)
+    with folder.claim(study):
+        for job in study.plan.jobs():
+            kept = fingerprints_of(job) if job.arm == "none" else {"arm": "earlier"}
+            folder.write(record(job).model_copy(update={"fingerprints": kept}))
+    prepare(tmp_path, {}, None)
+    assert [each.args for each in caplog.records] == [("oracle",)]

@@ -11,7 +11,7 @@ from evalxrl.llm.sampling import Sampling
 from evalxrl.llm.usage import Limits
 from evalxrl.study.folder import Study, StudyFolder
 from evalxrl.study.plan import make_plan
-from evalxrl.study.provenance import require_unchanged
+from evalxrl.study.provenance import require_unchanged, warn_of_changed_arms
 from evalxrl.study.settings import Settings, load_settings, validated
 
 RUNS = Path("runs")
@@ -41,7 +41,8 @@ def prepare(
     folder = StudyFolder(Path(out) if out else RUNS / f"{name}-{study.plan.digest}")
     folder.check(study.plan)
     if folder.manifest.exists():
-        require_unchanged(study.plan.jobs(), folder.read_scores(study.plan))
+        require_unchanged(plan.jobs(), scores := folder.read_scores(plan))
+        warn_of_changed_arms(plan.jobs(), scores)
         # Forgetting an option must not lift a cap.
         caps = folder.study().caps.model_copy(update=study.caps.model_dump(exclude_none=True))
         asked = study.people.model_dump(exclude_unset=True)

@@ -1,5 +1,6 @@
 """Fingerprints of what made each score, so that two versions are never pooled under one name."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,6 +103,19 @@ def require_one_version(scores: Iterable[Score]) -> dict[str, str]:
                     "them apart, or remove those of one version."
                 )
     return known
+
+
+def warn_of_changed_arms(jobs: Iterable[Job], scores: Sequence[Score]) -> None:
+    """An arm with no trial left to run is not refused, but its scores are of its earlier self."""
+    finished = zip(jobs, scores, strict=True)
+    stored = {job.arm: (job, s.arm_fingerprint) for job, s in finished if s.arm_fingerprint}
+    for arm, (job, was) in stored.items():
+        if was != _arm(job):
+            logging.getLogger(__name__).warning(
+                "The arm %r has changed since its trials ran, and keeps its old scores. To run "
+                "it anew, move its records out of the study's trials/, or choose another --out.",
+                arm,
+            )
 
 
 def require_unchanged(jobs: Iterable[Job], scores: Sequence[Score]) -> None:
