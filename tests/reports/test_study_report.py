@@ -202,3 +202,10 @@ def test_a_finished_arm_that_has_changed_is_warned_of(tmp_path, caplog):
             folder.write(record(job).model_copy(update={"fingerprints": kept}))
     prepare(tmp_path, {}, None)
     assert [each.args for each in caplog.records] == [("oracle",)]
+
+
+def test_the_detectable_lift_is_that_of_the_methods(tmp_path):
+    arms = {"none": (0.41, 0.39, 0.4), "rows": (0.4, 0.4, 0.4), "a": (0.5, 0.3, 0.4)}
+    scores = [Score(f"w/{m}", "f", arm, 0, raw) for arm in arms for m, raw in enumerate(arms[arm])]
+    report = report_on(tmp_path, scores)
+    assert f"under about {report.lift['a'].detectable:.2f}" in report.to_dict()["headline"]

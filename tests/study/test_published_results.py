@@ -28,3 +28,8 @@ def test_a_new_arm_can_still_join_the_published_ranking():
     entry = StudyFolder(RANKING / "frozen-small-v1" / "claude")
     job = next(job for job in entry.study().plan.jobs() if job.arm == "none")
     assert fingerprints_of(job) == entry.read(job).fingerprints
+
+
+def test_the_headline_names_every_arm_that_beat_the_baseline():
+    headline = evalxrl.report(RANKING / "scores.csv").to_dict()["headline"]
+    assert "saliency (+0.29)" in headline and "regret (+0.27)" in headline

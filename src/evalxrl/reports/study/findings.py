@@ -5,7 +5,7 @@ from itertools import chain, islice
 from statistics import median
 
 from evalxrl.methods.controls import ORACLE
-from evalxrl.reports.study.formats import count, number, signed, some
+from evalxrl.reports.study.formats import count, named, number, signed, some
 from evalxrl.study.results import Results
 from evalxrl.study.scores import CONDITION
 from evalxrl.study.statistics.analysis import Analysis
@@ -92,12 +92,14 @@ def _against_baseline(analysis: Analysis) -> str:
     for arm in chain(*arms_by_kind(analysis).values()):
         if (lift := lifts.get(arm)) and lift.significant and lift.mean:
             sides["Better" if lift.mean > 0 else "Worse"].append(f"{arm} ({signed(lift.mean)})")
-    if found := [f"{side} than {baseline}: {some(arms)}." for side, arms in sides.items() if arms]:
+    if found := [f"{side} than {baseline}: {named(arms)}." for side, arms in sides.items() if arms]:
         if not any(arm in analysis.methods for arm in _better(lifts)) and analysis.methods:
             found.append(f"No method is shown to beat {baseline}.")
         return " ".join(found)
     sentence = f"No arm is shown to differ from {baseline}."
-    if sizes := [lift.detectable for lift in lifts.values() if lift.detectable is not None]:
+    # Two controls can agree far more closely than a method does with either.
+    of_methods = [lifts[arm] for arm in analysis.methods if arm in lifts] or lifts.values()
+    if sizes := [lift.detectable for lift in of_methods if lift.detectable is not None]:
         size = number(max(median(sizes), 0.01))
         sentence += f" This study cannot reliably detect a lift under about {size}."
     return sentence
@@ -112,7 +114,7 @@ def _against_best_control(analysis: Analysis) -> str:
         return ""
     control = f"the control {best}, which scores {number(scores[best])}"
     if better := _better(contrasts(analysis.grid, dict.fromkeys(analysis.methods, best))):
-        return f"Better than {control}: {some(better)}."
+        return f"Better than {control}: {named(better)}."
     return f"No method is shown to beat {control}."
 
 

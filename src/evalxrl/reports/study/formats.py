@@ -10,6 +10,8 @@ from evalxrl.study.statistics.intervals import Estimate
 
 ABSENT = "–"
 some = partial(listed, most=4)
+named = partial(listed, most=20)
+"""For a headline's arms. They are not ranked, so a short list could leave out the best."""
 
 
 def number(value: float | None) -> str:
