@@ -13,12 +13,18 @@ PILOT = Path(__file__).parents[2] / "results" / "pilot"
 RANKING = PILOT.with_name("frozen")
 
 
+@pytest.fixture(scope="module")
+def ranking():
+    return evalxrl.report(RANKING / "scores.csv").to_dict()
+
+
 def test_the_stored_records_open_and_give_the_published_scores(tmp_path):
     with tarfile.open(PILOT / "records.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    stored = evalxrl.report(tmp_path / "strict").lift
+    stored = (records := evalxrl.report(tmp_path / "strict")).lift
     published = evalxrl.report(PILOT / "scores.csv", access="strict").lift
     assert len(stored) == 4
+    assert records.to_dict()["bill"] is None and {s.tokens for s in records.scores} == {None}
     for arm, lift in stored.items():
         assert lift.mean == pytest.approx(published[arm].mean)
 
@@ -30,6 +36,10 @@ def test_a_new_arm_can_still_join_the_published_ranking():
     assert fingerprints_of(job) == entry.read(job).fingerprints
 
 
-def test_the_headline_names_every_arm_that_beat_the_baseline():
-    headline = evalxrl.report(RANKING / "scores.csv").to_dict()["headline"]
+def test_the_headline_names_every_arm_that_beat_the_baseline(ranking):
+    headline = ranking["headline"]
     assert "saliency (+0.29)" in headline and "regret (+0.27)" in headline
+
+
+def test_an_outside_coders_bill_is_unknown_though_stored_as_zero(ranking):
+    assert {(arm["tokens"], arm["dollars"]) for arm in ranking["arms"].values()} == {(None, None)}

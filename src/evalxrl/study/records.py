@@ -10,7 +10,7 @@ from evalxrl.coders.base import Attempt
 from evalxrl.harness.records import Call, FaultCredit, Record
 from evalxrl.llm.usage import Usage
 from evalxrl.study.plan import FORMAT, Job
-from evalxrl.study.scores import Score
+from evalxrl.study.scores import Score, without_uncounted
 
 ERROR_CHARACTERS = 300
 
@@ -68,6 +68,7 @@ class TrialRecord(Record):
             world_fingerprint=self.fingerprints.get("world", ""),
             prompt_fingerprint=self.fingerprints.get("prompt", ""),
         )
+        missing = without_uncounted(missing)
         if attempt is None:
             error = self.failures[-1].error if self.failures else ""
             return replace(missing, error=_one_line(error))

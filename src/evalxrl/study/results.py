@@ -33,11 +33,13 @@ class Results:
 
     @property
     def bill(self) -> dict[str, float] | None:
-        """All that the study has spent, with the trials that a kill cut short."""
+        """All that the study has spent, with the trials that a kill cut short, if counted."""
         if not self.folders:
             return None
         # A study that was copied and extended holds its original's tickets too.
         charges = ChainMap(*(folder.journal(Caps()).charges() for folder in self.folders)).values()
+        if not charges and all(score.tokens is None for score in self.scores):
+            return None
         return {
             "tokens": sum(each[0] for each in charges),
             "dollars": sum(each[1] for each in charges),

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from unicodedata import normalize
 
+from evalxrl.coders.external import is_external
 from evalxrl.core.errors import InputError
 from evalxrl.core.files import write_outputs
 from evalxrl.core.tables import Row, column_key, read_table, table_text
@@ -87,6 +88,13 @@ class Score:
         return self.malfunction, self.repeat, -1 if self.seed is None else self.seed
 
 
+def without_uncounted(score: Score) -> Score:
+    """An outside coder's tokens are never seen, so a bill of zero is unknown, not free."""
+    if is_external(score.coder) and not (score.tokens or score.dollars):
+        return replace(score, tokens=None, dollars=None)
+    return score
+
+
 _OPTIONAL = [f for f in fields(Score) if f.name not in (*REQUIRED, "credits", "bypass_stands")]
 COLUMNS = (*REQUIRED, "score", *(f.name for f in _OPTIONAL))
 
@@ -115,7 +123,7 @@ def read_scores(path: Path) -> list[Score]:
         if column_key(title).startswith(CREDIT)
     }
     for row in table:
-        scores.append(score := _parse(row, name, kinds))
+        scores.append(score := without_uncounted(_parse(row, name, kinds)))
         if score.trial in lines:
             raise InputError(
                 f"{path}, lines {lines[score.trial]} and {row.line} are the same trial "
