@@ -207,6 +207,7 @@ def test_the_commands(cli, tmp_path):
     handle = cli("trial", "start", "inventory/frozen-1", "--budget", "explain=1").stdout.strip()
     assert "`explain` (calls: 1)" in cli("trial", "task", handle).stdout
     assert cli("trial", "submit", handle, "--repairs", "-", input="mend it").returncode == 2
+    assert "--repairs FILE" in cli("trial", "submit", handle, input="").stderr
     reference = get_malfunction("inventory/frozen-1").variant().repaired["repairs.txt"]
     (tmp_path / "repairs.txt").write_text(reference, "utf-16")
     done = cli("trial", "submit", handle, "--repairs", tmp_path / "repairs.txt", "--json")

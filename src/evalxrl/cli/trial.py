@@ -208,6 +208,14 @@ def submit(
     if repairs:
         text = sys.stdin.read() if str(repairs) == "-" else read_text(repairs, 2**20)
     with _harness():
+        if trial.status().submitted:
+            if repairs:
+                print("Already submitted: this is the earlier list's verdict.", file=sys.stderr)
+        elif trial.spec.access == "frozen" and not repairs:
+            raise InputError(
+                "A frozen trial takes a list of repairs, and submitting is final. Give --repairs "
+                "FILE, or --repairs - to read the input. An empty list scores 0."
+            )
         verdict = trial.submit(text)
     if as_json:
         return print_json(verdict.model_dump(mode="json"))
