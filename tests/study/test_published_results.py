@@ -2,12 +2,16 @@
 
 import tarfile
 from pathlib import Path
+from statistics import median
 
 import pytest
 
 import evalxrl
 from evalxrl.study.folder import StudyFolder
+from evalxrl.study.forecast import forecast
+from evalxrl.study.prepare import prepare
 from evalxrl.study.provenance import fingerprints_of
+from evalxrl.study.statistics.power import FROZEN_SPREAD
 
 PILOT = Path(__file__).parents[2] / "results" / "pilot"
 RANKING = PILOT.with_name("frozen")
@@ -43,3 +47,13 @@ def test_the_headline_names_every_arm_that_beat_the_baseline(ranking):
 
 def test_an_outside_coders_bill_is_unknown_though_stored_as_zero(ranking):
     assert {(arm["tokens"], arm["dollars"]) for arm in ranking["arms"].values()} == {(None, None)}
+
+
+def test_a_frozen_forecast_is_sized_like_the_published_ranking(ranking, tmp_path):
+    methods = [ranking["lift"][arm] for arm in ranking["methods"]]
+    assert median(lift["error"] * 16**0.5 for lift in methods) == pytest.approx(FROZEN_SPREAD, 0.02)
+    options = {"arms": "rows,saliency", "coder": "anthropic:claude-sonnet-4-6"}
+    expected = forecast(*prepare("frozen-small-v1", options, tmp_path, dry_run=True), jobs=1)
+    found = median(lift["detectable"] for lift in methods)
+    assert expected.detectable_lift == pytest.approx(found, 0.02)
+    assert expected.tokens / expected.to_run < 50_000

@@ -29,7 +29,7 @@ def power(
     sizes: Annotated[str, typer.Option(metavar="A,B", help="0 measures false positives.")] = SIZES,
     methods: Annotated[int, typer.Option(min=1, max=199, help="Arms other than none.")] = 3,
     noise: Annotated[
-        str, typer.Option(help="two-peaked (all or nothing) or steady.")
+        str, typer.Option(help="two-peaked (all or nothing), or steady, which is nearer frozen.")
     ] = "two-peaked",
     studies: Annotated[int, typer.Option(min=1, help="Simulations per estimate.")] = 200,
     seed: Annotated[int, typer.Option(min=0)] = 0,

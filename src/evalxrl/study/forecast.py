@@ -9,9 +9,9 @@ from loky import cpu_count
 from evalxrl.coders.external import is_external
 from evalxrl.coders.registry import is_model
 from evalxrl.study.folder import Study, StudyFolder
-from evalxrl.study.plan import Job
+from evalxrl.study.plan import Job, Plan
 from evalxrl.study.statistics.grid import default_baseline
-from evalxrl.study.statistics.power import Design
+from evalxrl.study.statistics.power import Design, detectable_frozen_lift
 
 # A typical trial, for want of measured ones. The real figures depend on the model above all.
 TURNS, SECONDS_A_TURN = 25, 10
@@ -33,6 +33,8 @@ class Forecast:
     measured_on: int
     """Finished trials behind the estimates. A coder with none is assumed to be typical."""
     detectable_lift: float | None
+    frozen: bool
+    """Whether that assumes the spread of the published ranking, or else all-or-nothing scores."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,12 @@ def forecast(study: Study, folder: StudyFolder, jobs: int) -> Forecast:
             done[job.coder].append(Outlay(record.seconds, computing, bill.tokens, bill.dollars))
     measured = {coder: _mean(outlays) for coder, outlays in done.items() if outlays}
     paid = [job for job in left if is_model(job.coder)]
-    typical = {coder: _typical_bill(study, coder) for coder in {job.coder for job in paid}}
+    lengths = {(job.coder, _turns(job)) for job in paid}
+    typical = {each: _typical_bill(study, *each) for each in lengths}
     outlays = [measured.get(job.coder) or _assumed(job, typical) for job in left]
     waiting = sum(each.seconds for each in outlays) / max(min(jobs, len(left)), 1)
     spent_tokens, spent_dollars = folder.journal(study.caps).total()
     limits, caps = plan.limits, study.caps
-    methods = len(plan.arms) - 1 if default_baseline(plan.arms) in plan.arms else 0
     return Forecast(
         to_run=len(left),
         seconds=max(waiting, sum(each.computing for each in outlays) / min(jobs, cpu_count())),
@@ -71,8 +73,22 @@ def forecast(study: Study, folder: StudyFolder, jobs: int) -> Forecast:
         most_tokens=int(_most(limits.tokens, len(paid), caps.tokens, spent_tokens) or 0),
         most_dollars=_most(limits.dollars, len(paid), caps.dollars, spent_dollars),
         measured_on=sum(map(len, done.values())),
-        detectable_lift=Design(len(plan.malfunctions), plan.repeats, methods).detectable_lift(),
+        detectable_lift=_detectable_lift(plan),
+        frozen="frozen" in plan.access,
     )
+
+
+def _detectable_lift(plan: Plan) -> float | None:
+    methods = len(plan.arms) - 1 if default_baseline(plan.arms) in plan.arms else 0
+    if "frozen" in plan.access:
+        return detectable_frozen_lift(len(plan.malfunctions), methods)
+    return Design(len(plan.malfunctions), plan.repeats, methods).detectable_lift()
+
+
+def _turns(job: Job) -> int:
+    """A frozen trial has only its calls of `explain`, its submission, and one refusal to spare."""
+    turns = job.spec.budgets.explain + 2 if job.spec.access == "frozen" else TURNS
+    return min(turns, job.limits.turns)
 
 
 def _most(each: float | None, trials: int, cap: float | None, spent: float) -> float | None:
@@ -95,12 +111,11 @@ def _mean(outlays: Sequence[Outlay]) -> Outlay:
     )
 
 
-def _assumed(job: Job, typical: dict[str, tuple[int, float | None]]) -> Outlay:
-    computing = _computing(job)
-    if job.coder not in typical:
+def _assumed(job: Job, typical: dict[tuple[str, int], tuple[int, float | None]]) -> Outlay:
+    computing, turns = _computing(job), _turns(job)
+    if not is_model(job.coder):
         return Outlay(computing, computing)
-    talking = min(TURNS, job.limits.turns) * SECONDS_A_TURN
-    return Outlay(computing + talking, computing, *typical[job.coder])
+    return Outlay(computing + turns * SECONDS_A_TURN, computing, *typical[job.coder, turns])
 
 
 def _computing(job: Job) -> float:
@@ -114,7 +129,7 @@ def _computing(job: Job) -> float:
     return runs * world.seconds
 
 
-def _typical_bill(study: Study, coder: str) -> tuple[int, float | None]:
+def _typical_bill(study: Study, coder: str, turns: int) -> tuple[int, float | None]:
     """Each request finds the one before it in the provider's cache."""
     from pydantic_ai.usage import RequestUsage
 
@@ -122,7 +137,7 @@ def _typical_bill(study: Study, coder: str) -> tuple[int, float | None]:
     from evalxrl.llm.providers import listing
 
     model, limits = listing(coder), study.plan.limits
-    prompts = [FIRST_PROMPT + turn * (REPLY + RESULT) for turn in range(min(TURNS, limits.turns))]
+    prompts = [FIRST_PROMPT + turn * (REPLY + RESULT) for turn in range(turns)]
     requests = [
         RequestUsage(
             input_tokens=prompt,

@@ -27,7 +27,7 @@ def plan_lines(expected: Forecast, jobs: int) -> dict[str, str]:
         if expected.measured_on
         else "a rough guess at a typical trial; run a few, and this uses what they took",
     }
-    return lines | {"detectable": _reach(expected.detectable_lift)}
+    return lines | {"detectable": _reach(expected.detectable_lift, expected.frozen)}
 
 
 def _duration(seconds: float) -> str:
@@ -48,8 +48,9 @@ def _cost(expected: Forecast) -> str:
     )
 
 
-def _reach(lift: float | None) -> str:
+def _reach(lift: float | None, frozen: bool) -> str:
     if lift is None:
         return "no lift: that needs the arm rows or none, another arm and two malfunctions"
     size = "not even a lift of 1" if lift > 1 else f"a lift of about {number(lift)}"
-    return f"{size}, four times in five, if repairs are all or nothing"
+    noise = "scores vary as in the published ranking" if frozen else "repairs are all or nothing"
+    return f"{size}, four times in five, if {noise}"

@@ -31,6 +31,16 @@ def _steady(means: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 NOISES = {"two-peaked": _two_peaked, "steady": _steady}
 TWO_PEAKED_VARIANCE = 0.2 / 1.05
 """Of one score about its cell's mean: E[m(1 − m)] under MEAN_SCORES, over the beta's 1 + 0.05."""
+FROZEN_SPREAD = 0.19
+"""The standard deviation, over frozen instances, of a method's paired difference from `rows`: the
+median of the eleven methods in results/frozen/scores.csv."""
+
+
+def detectable_frozen_lift(instances: int, methods: int) -> float | None:
+    """As `Design.detectable_lift`. Repeats are given no credit, since none were measured."""
+    if instances < 2 or methods < 1:
+        return None
+    return float(detectable(FROZEN_SPREAD / instances**0.5, instances - 1, ALPHA / 2 / methods))
 
 
 @dataclass(frozen=True)
