@@ -144,6 +144,7 @@ def test_a_new_method_joins_a_published_study_and_the_leaderboard(published, pag
     page.goto((results / "leaderboard.html").as_uri())
     assert page.inner_text("h2") == "small-v1: coder search, open access"
     assert sorted(page.locator("tbody th").all_inner_texts()) == ["busiest", "none (control)"]
+    assert page.inner_text("tr:has(th:has-text('none')) td:last-child") == "search"
     score = evalxrl.report(results / "small-v1/busiest").analysis.arms["busiest"].score.mean
     assert page.inner_text("tr:has(th:text('busiest')) td").startswith(f"{score:.2f}")
 
@@ -184,3 +185,8 @@ def test_entries_that_do_not_match_are_refused(published, tmp_path):
     }
     assert (board.standings, board.refused.keys()) == ([], reasons.keys())
     assert all(reason in board.refused[name] for name, reason in reasons.items()), board.refused
+
+
+def test_a_misspelt_ready_study_gets_its_name():
+    with pytest.raises(InputError, match="Did you mean frozen-small-v1"):
+        prepare("frozen-small", {}, None)

@@ -53,7 +53,8 @@ def verify_entries(root: Path, sandbox: str, jobs: int, progress: Progress) -> L
         raise InputError(f"{root} has no entry. Put a study's folder in {root}/PROTOCOL/NAME.")
     standings: dict[tuple, Standing] = {}
     refused = {}
-    for path in paths:
+    # Smallest first, so that copied trials are credited to the entry that they were copied from.
+    for path in sorted(paths, key=lambda path: len(list(path.glob("trials/*")))):
         try:
             protocol = _protocol(name := path.resolve().parent.name, root)
             scores = _verified(StudyFolder(path), protocol, sandbox, jobs, progress)

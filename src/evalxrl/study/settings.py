@@ -1,5 +1,7 @@
 """What a user asks of a study: a TOML file over the default study, and options over both."""
 
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -137,6 +139,8 @@ def _locate(study: str | Path) -> Path:
     shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
     if str(study) in shipped and not Path(study).is_file():
         return shipped[str(study)]
+    if re.fullmatch(r"[\w-]+", str(study)) and not os.path.lexists(study):
+        raise InputError(f"There is no file {study}. {unknown('ready study', str(study), shipped)}")
     return Path(study)
 
 
