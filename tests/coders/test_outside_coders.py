@@ -13,7 +13,7 @@ import anyio
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
-from evalxrl.coders.mcp_client import client_configuration
+from evalxrl.coders.mcp_server import client_configuration
 from evalxrl.coders.tools import TOOLS
 
 pytestmark = pytest.mark.needs("bwrap")

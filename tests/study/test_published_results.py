@@ -34,7 +34,7 @@ def test_the_stored_records_open_and_give_the_published_scores(tmp_path):
 
 
 def test_a_new_arm_can_still_join_the_published_ranking():
-    """If no coder could notice the edit that fails this, see `provenance.SAME_CODER`."""
+    """An edit that fails this makes everyone run the controls again. Make it on purpose."""
     entry = StudyFolder(RANKING / "frozen-small-v1" / "claude")
     job = next(job for job in entry.study().plan.jobs() if job.arm == "none")
     assert fingerprints_of(job) == entry.read(job).fingerprints

@@ -239,11 +239,9 @@ def mcp(
     ] = False,
 ) -> None:
     """Serve a trial's tools to a coding agent, over standard input and output."""
-    from evalxrl.coders.mcp_client import client_configuration
-
     trial = _open(handle)
     try:
-        from evalxrl.coders.mcp_server import serve
+        from evalxrl.coders.mcp_server import client_configuration, serve
     except ImportError as error:
         raise missing_extra("mcp", "This command", error) from error
     if config:

@@ -1,9 +1,12 @@
 """A trial's tools for an outside coding agent, by the Model Context Protocol."""
 
 import asyncio
+import os
+import sys
 from functools import partial
 from importlib.metadata import version
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 from mcp import MCPError, types
@@ -14,9 +17,11 @@ from mcp.server.stdio import stdio_server
 from evalxrl.coders.cancelling import MainThread
 from evalxrl.coders.tools import Toolbox, shown
 from evalxrl.core.errors import InputError
+from evalxrl.core.language import MODEL_VARIABLE
 from evalxrl.harness.records import HarnessError, ToolResult
 from evalxrl.harness.trial import Trial
 from evalxrl.llm.errors import ProviderError
+from evalxrl.worlds.catalogue import PRIVATE_FOLDERS, WORLD_FOLDERS
 
 # Clients cut or hide long instructions, so the task itself is a prompt and a file.
 INSTRUCTIONS = (
@@ -25,6 +30,27 @@ INSTRUCTIONS = (
 )
 PROMPT = types.Prompt(name="task", description="The task, its rules and its budgets.")
 PROGRESS_SECONDS = 2
+FOLDER_VARIABLES = (
+    "EVALXRL_HOME",
+    WORLD_FOLDERS,
+    PRIVATE_FOLDERS,
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+)
+PLAIN_VARIABLES = ("DOCKER_HOST", MODEL_VARIABLE, "CUDA_VISIBLE_DEVICES", "HF_HOME", "HF_HUB_CACHE")
+
+
+def client_configuration(trial: Trial) -> dict[str, Any]:
+    """A client starts a server in a folder of its own choice, with almost no environment."""
+    environment = {
+        name: os.pathsep.join(str(Path(each).resolve()) for each in value.split(os.pathsep) if each)
+        for name in FOLDER_VARIABLES
+        if (value := os.environ.get(name))
+    }
+    environment |= {name: os.environ[name] for name in PLAIN_VARIABLES if os.environ.get(name)}
+    arguments = ["-m", "evalxrl", "mcp", trial.handle]
+    server = {"command": sys.executable, "args": arguments, "env": environment}
+    return {"mcpServers": {"evalxrl": server}}
 
 
 def build_server(trial: Trial, main_thread: MainThread) -> Server:

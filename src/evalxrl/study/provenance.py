@@ -18,9 +18,6 @@ from evalxrl.study.plan import Job
 from evalxrl.study.scores import CONDITION, Score
 
 PACKAGE = Path(__file__).resolve().parents[1]
-SAME_CODER = {"4e90da1afa7a4ddab78755ca42fcdbd1": "9e27a79b4aee98af88a6ed2b364b743d"}
-"""The digest of a coder's code, and an earlier one under which the coder was told and allowed
-exactly the same. An edit that no coder can notice is entered here, so that studies can go on."""
 
 
 def _arm(job: Job) -> str:
@@ -62,7 +59,7 @@ def _prompt(job: Job) -> str:
     task = files_fingerprint(sorted(PACKAGE.glob("harness/*task.py")))
     terms = job.spec.model_dump(include={"budgets", "readme", "images"})
     model = job.model_dump(include={"limits", "sampling"}) if is_model(job.coder) else None
-    return fingerprint([SAME_CODER.get(code, code), task, terms, model])
+    return fingerprint([code, task, terms, model])
 
 
 @dataclass(frozen=True)
