@@ -1,6 +1,7 @@
 """Making and certifying frozen instances."""
 
 import json
+import os
 from collections import Counter
 from dataclasses import replace
 
@@ -11,14 +12,16 @@ import evalxrl
 from evalxrl.adapters.frozen.network import Network
 from evalxrl.core.forking import verify_forking
 from evalxrl.harness.agents import broken_subject
+from evalxrl.harness.sandboxes.libraries import project_libraries
 from evalxrl.worlds.catalogue import get_malfunction, suite
 from evalxrl.worlds.frozen.balancing import even_shares
 from evalxrl.worlds.frozen.candidates import resized
-from evalxrl.worlds.frozen.causes import KINDS, Cause, with_causes
-from evalxrl.worlds.frozen.certification import Evidence, Gains, measure_again
+from evalxrl.worlds.frozen.causes import KINDS, Cause, play_with, with_causes
+from evalxrl.worlds.frozen.certification import Evidence, Gains
 from evalxrl.worlds.frozen.fitting import _backpropagate
 from evalxrl.worlds.frozen.repairs import Comparison
 from evalxrl.worlds.frozen.screening import clash
+from evalxrl.worlds.frozen.workers import Workers
 
 TANKS = """
 import gymnasium
@@ -72,9 +75,19 @@ def test_the_suite_is_pinned_and_certified():
 def test_a_pinned_instance_measures_as_it_was_certified(name):
     """If this fails after a change to a simulator, the instances must be made again."""
     malfunction = get_malfunction(name)
-    evidence = measure_again(malfunction.world.base, malfunction.instance)
+    evidence = malfunction.measure_again()
     assert evidence.failures(by_kind=False) == []
     assert evidence.broken.mean() == pytest.approx(malfunction.instance.certificate["broken"], 0.01)
+
+
+def test_workers_measure_what_this_process_does(monkeypatch):
+    monkeypatch.setattr("evalxrl.worlds.frozen.workers.cpu_count", lambda: 2)
+    sets = [[], [Cause("bias", 0, 0, 0.3)], [Cause("spurious", 1, 0, 0.2, 5)]]
+    with Workers(get_malfunction("inventory/frozen-1").world) as workers:
+        found = workers.map(lambda base, each: (os.getpid(), play_with(base, each, 1)), sets)
+    for causes, (process, outcome) in zip(sets, found, strict=True):
+        assert process != os.getpid()
+        assert np.array_equal(outcome.returns, play_with(workers.base, causes, 1).returns)
 
 
 def test_a_private_seed_gives_another_set_of_the_same_design(monkeypatch):
@@ -168,6 +181,11 @@ def test_what_a_killed_run_left_is_no_obstacle(plant, tmp_path):
     (tmp_path / "worlds/.tanks.part/tanks/instances").mkdir(parents=True)
     assert plant("--policy", "tanks.py:policy", "--instances", "0").returncode == 0
     assert [path.name for path in (tmp_path / "worlds").iterdir()] == ["tanks"]
+
+
+def test_a_sandbox_has_the_extra_that_mujoco_needs():
+    assert {"imageio", "packaging"} <= project_libraries("gymnasium", "mujoco").keys()
+    assert "imageio" not in project_libraries("gymnasium")
 
 
 def test_a_weak_agent_is_refused_and_nothing_is_left(plant, tmp_path):

@@ -1,5 +1,6 @@
 """Under `strict`, no text of the coder's comes back from a run that saw the deployment."""
 
+import json
 import shutil
 
 import pytest
@@ -93,10 +94,12 @@ def test_a_method_says_the_same_with_the_project_apart(world, method):
 
     def said(apart):
         try:
-            return MethodJob(*job, apart).run({}, 0)[0]
+            explanation = MethodJob(*job, apart).run({}, 0)[0]
         except SourceError as error:
             assert error.kind == "UnavailableError"
             return error.reason
+        # Arrays cross in another memory order, which changes how a figure's sums are rounded.
+        return json.loads(explanation.model_dump_json(), parse_float=lambda x: f"{float(x):.9g}")
 
     assert said(apart=True) == said(apart=False)
 

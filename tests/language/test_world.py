@@ -16,7 +16,7 @@ from evalxrl.harness.records import TrialSpec
 from evalxrl.harness.trial import Trial
 from evalxrl.study.plan import make_plan
 from evalxrl.study.settings import load_settings
-from evalxrl.worlds.catalogue import get_malfunction, get_world, read_world
+from evalxrl.worlds.catalogue import get_malfunction, get_world
 from evalxrl.worlds.language import generator
 from evalxrl.worlds.language.causes import DESIGN, QUOTAS, draw_causes, planted
 from evalxrl.worlds.language.certification import measure
@@ -187,7 +187,8 @@ def test_the_default_arms_fit():
 
 
 def test_another_model_is_another_version(monkeypatch):
+    before = get_malfunction(NAME)
     monkeypatch.setenv(MODEL_VARIABLE, "some/other")
-    other = read_world.__wrapped__("helpdesk", get_world("helpdesk").folder)
-    assert other.program.settings["model"] == "some/other"
-    assert RoutingMalfunction(other, 1).version != get_malfunction(NAME).version
+    other = get_malfunction(NAME)
+    assert other.world.program.settings["model"] == "some/other"
+    assert other.version != before.version

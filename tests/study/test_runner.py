@@ -11,10 +11,10 @@ import pytest
 import evalxrl
 from evalxrl.coders.base import Attempt
 from evalxrl.core.errors import InputError
+from evalxrl.core.pool import LocalPool
 from evalxrl.harness.records import Cost, HarnessError, Verdict
 from evalxrl.llm.errors import ProviderError
 from evalxrl.llm.usage import Usage
-from evalxrl.study.pool import LocalPool
 from evalxrl.study.prepare import prepare
 from evalxrl.study.scratch import scratch_folder
 from evalxrl.study.settings import SHIPPED

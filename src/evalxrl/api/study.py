@@ -6,12 +6,13 @@ from pathlib import Path
 
 from evalxrl.api.results import StudyReport
 from evalxrl.core.errors import InputError
+from evalxrl.core.pool import Progress
 from evalxrl.study.folder import StudyFolder
 from evalxrl.study.outside import collect
 from evalxrl.study.people import write_people
 from evalxrl.study.prepare import prepare
 from evalxrl.study.results import load_results
-from evalxrl.study.runner import Progress, run_trials
+from evalxrl.study.runner import run_trials
 from evalxrl.study.scores import write_scores
 from evalxrl.study.workers import check_placement, open_workers
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from evalxrl.core.language import LanguageWorld
+from evalxrl.core.pool import each_of
 from evalxrl.core.world import Malfunction
 from evalxrl.harness.certification.certificate import Certificate, store, stored
 from evalxrl.harness.certification.criteria import certify
-from evalxrl.study.pool import each_of
 from evalxrl.worlds.variant import SourceMalfunction
 
 
@@ -42,19 +42,14 @@ def _certify_and_store(malfunction: Malfunction) -> Certificate:
 
 def _certify_frozen(malfunction: Any) -> Certificate:
     """Its maker has certified it already. This measures it again, with today's code."""
-    from evalxrl.worlds.frozen.certification import measure_again
-
-    base, instance = malfunction.world.base, malfunction.instance
-    if isinstance(malfunction.world, LanguageWorld):
-        failures = (evidence := malfunction.measure_again()).failures(by_kind=False)
-    else:
-        failures = (evidence := measure_again(base, instance)).failures(base.slow)
+    world, evidence = malfunction.world, malfunction.measure_again()
+    failures = evidence.failures(by_kind=not isinstance(world, LanguageWorld) and world.base.slow)
     best = max(evidence.blind, key=evidence.blind.__getitem__)
     return Certificate(
         id=malfunction.id,
         passed=not failures,
         failures=failures,
-        fingerprint=instance.digest,
+        fingerprint=malfunction.instance.digest,
         clean=evidence.clean.mean(),
         broken=evidence.broken.mean(),
         noise=evidence.noise.max(),

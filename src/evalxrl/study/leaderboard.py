@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evalxrl.core.errors import InputError, UnavailableError, unknown
+from evalxrl.core.pool import Progress
 from evalxrl.study.folder import StudyFolder, changes
 from evalxrl.study.plan import Plan, make_plan
 from evalxrl.study.rescoring import agree, rescore_study
 from evalxrl.study.results import load_results
-from evalxrl.study.runner import Progress
 from evalxrl.study.scores import CONDITION, Score, read_scores
 from evalxrl.study.settings import SHIPPED, load_settings
 from evalxrl.study.statistics.analysis import analyse

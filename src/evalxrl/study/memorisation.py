@@ -17,6 +17,7 @@ import numpy as np
 from evalxrl.coders.registry import is_model
 from evalxrl.core.errors import InputError, UnavailableError
 from evalxrl.core.files import write_atomically
+from evalxrl.core.pool import Progress, each_of
 from evalxrl.harness.records import Record
 from evalxrl.harness.trial import Trial
 from evalxrl.llm.errors import LimitReachedError, ProviderError
@@ -24,8 +25,6 @@ from evalxrl.llm.host import Account, Host, hosted_by
 from evalxrl.llm.secrets import redact
 from evalxrl.study.folder import Study, StudyFolder
 from evalxrl.study.plan import FORMAT, Job
-from evalxrl.study.pool import each_of
-from evalxrl.study.runner import Progress
 from evalxrl.study.scratch import scratch_folder
 from evalxrl.study.statistics.intervals import Estimate, clustered_mean
 from evalxrl.worlds.catalogue import get_malfunction, select_malfunctions

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evalxrl.core.errors import InputError, UnavailableError
+from evalxrl.core.pool import Progress, each_of
 from evalxrl.harness.records import HarnessError
 from evalxrl.harness.sandboxes import get_sandbox
 from evalxrl.harness.scoring import assess
@@ -14,9 +15,7 @@ from evalxrl.harness.source import is_source
 from evalxrl.harness.trial import judge_for
 from evalxrl.study.folder import StudyFolder
 from evalxrl.study.plan import Job
-from evalxrl.study.pool import each_of
 from evalxrl.study.records import TrialRecord, credits_by_kind
-from evalxrl.study.runner import Progress
 from evalxrl.study.scores import Score
 from evalxrl.worlds.released import variants_in_every_release
 from evalxrl.worlds.tree import digest

@@ -2,11 +2,11 @@
 
 import random
 from collections import Counter, deque
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 
 from evalxrl.coders.external import is_external
 from evalxrl.core.errors import UnavailableError
+from evalxrl.core.pool import Progress
 from evalxrl.harness.cache import require_room
 from evalxrl.study.folder import StudyFolder
 from evalxrl.study.plan import Job, Plan
@@ -18,8 +18,6 @@ TRIES = 3
 """Of one trial in one run. After that it is missing, until the study is run again."""
 LOOK_SECONDS = 5
 """Between looks at how many workers there are."""
-
-Progress = Callable[[int, int], None]
 
 
 def run_trials(plan: Plan, folder: StudyFolder, workers: Workers, progress: Progress) -> None:

@@ -12,9 +12,9 @@ from evalxrl.coders.external import is_external
 from evalxrl.coders.registry import is_model
 from evalxrl.core.errors import InputError
 from evalxrl.core.extras import missing_extra
+from evalxrl.core.pool import LocalPool
 from evalxrl.llm.host import Account
 from evalxrl.study.plan import Plan
-from evalxrl.study.pool import LocalPool
 
 WAITING = 8
 """Trials of a model in flight, unless there are more cores. Each is a process of its own."""

@@ -14,6 +14,7 @@ from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 from evalxrl.core.errors import InputError, unknown
+from evalxrl.core.language import MODEL_VARIABLE
 from evalxrl.core.world import Variant
 from evalxrl.worlds.settings import build, read_settings
 from evalxrl.worlds.source_world import SourceWorld
@@ -69,11 +70,10 @@ def _other_folders() -> Iterator[tuple[str, Path | InputError]]:
 
 
 def world_ids() -> list[str]:
-    built_in, others = built_in_folders(), list(_other_folders())
-    for name, place in others:
-        if name in built_in:
-            _warn(f"Skipped {place}: a built-in world is called {name!r}. Rename it.")
-    return sorted({*built_in, *dict(others)})
+    built_in, others = built_in_folders(), dict(_other_folders())
+    for name in sorted(others.keys() & {*built_in, *built_in_folders(LANGUAGE_FOLDER)}):
+        _warn(f"Skipped {others.pop(name)}: a built-in world is called {name!r}. Rename it.")
+    return sorted({*built_in, *others})
 
 
 def get_world(name: str) -> SourceWorld:
@@ -92,8 +92,13 @@ def get_world(name: str) -> SourceWorld:
     return read_world(name, place)
 
 
-@cache
 def read_world(name: str, folder: Path) -> SourceWorld:
+    return _read_world(name, folder, os.environ.get(MODEL_VARIABLE))
+
+
+@cache
+def _read_world(name: str, folder: Path, model: str | None) -> SourceWorld:
+    """`model` is for the cache alone: a language world that was read under another is stale."""
     values = read_settings(path := folder / WORLD_FILE)
     if (kind := str(values.pop("kind", "numpy"))) not in KINDS:
         raise InputError(f"{path}: {unknown('kind', kind, KINDS)}")
@@ -162,7 +167,8 @@ def _frozen_world(world: SourceWorld) -> Any:
 def read_malfunction(world: SourceWorld, name: str, is_part: bool = False) -> SourceMalfunction:
     if name not in (folders := _malfunction_folders(world)):
         problem = unknown("malfunction", name, folders)
-        raise InputError(" ".join([str(problem), *_private_problems()]))
+        frozen = [f"A frozen instance is named as in {world.id}/frozen-1."] * ("frozen" in name)
+        raise InputError(" ".join([str(problem), *frozen, *_private_problems()]))
     folder, *twins = folders[name]
     if twins and not folder.is_relative_to(world.folder):
         raise InputError(f"Both {folder} and {twins[0]} are {name}. Rename one.")

@@ -1,6 +1,7 @@
 """Which installed files a sandboxed Python is given. Never a whole `site-packages`."""
 
 import re
+from collections.abc import Container
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -29,8 +30,12 @@ def _top_level(distribution: metadata.Distribution, with_metadata: bool = False)
     }
 
 
-def requirements(distribution: metadata.Distribution) -> list[str]:
-    lines = [line for line in distribution.requires or () if not re.search(r"\bextra\s*==", line)]
+def requirements(distribution: metadata.Distribution, extras: Container[str] = ()) -> list[str]:
+    def applies(line: str) -> bool:
+        extra = re.search(r"""\bextra\s*==\s*["']([^"']+)""", line)
+        return not extra or extra[1] in extras
+
+    lines = filter(applies, distribution.requires or ())
     return [re.split(r"[^\w.-]", line)[0].lower() for line in lines]
 
 
@@ -51,10 +56,12 @@ def library_versions(*names: str) -> list[str]:
 
 @cache
 def project_libraries(*names: str) -> dict[str, Path]:
-    """NumPy, and these distributions with all that they need."""
+    """NumPy, and these distributions with all that they need. That includes an extra which is
+    named after another of them, as `gymnasium[mujoco]` is."""
     libraries = _top_level(_installed("numpy"))
     for name in sorted(set(names) - {"numpy", "evalxrl"}):
-        libraries |= _top_level(_installed(name), True) | required_libraries(name, True)
+        extras = frozenset(map(str.lower, names))
+        libraries |= _top_level(_installed(name), True) | required_libraries(name, True, extras)
     return libraries
 
 
@@ -66,10 +73,12 @@ def method_libraries() -> dict[str, Path]:
 
 
 @cache
-def required_libraries(dependant: str, with_metadata: bool = False) -> dict[str, Path]:
+def required_libraries(
+    dependant: str, with_metadata: bool = False, extras: frozenset[str] = frozenset()
+) -> dict[str, Path]:
     """All that a distribution depends on, however indirectly, but for evalxrl itself."""
     libraries: dict[str, Path] = {}
-    pending, seen = requirements(metadata.distribution(dependant)), {"evalxrl"}
+    pending, seen = requirements(metadata.distribution(dependant), extras), {"evalxrl"}
     while pending:
         if (name := pending.pop()) in seen:
             continue

@@ -13,11 +13,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 
+from evalxrl.core.pool import LocalPool
 from evalxrl.core.world import MalformedError
 from evalxrl.playground.guard import read_body
 from evalxrl.playground.trial import work
 from evalxrl.playground.trial.visit import Document, Visit, save_draft
-from evalxrl.study.pool import LocalPool
 
 MAX_REQUEST_BYTES = 100_000
 PRIVATE = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"}

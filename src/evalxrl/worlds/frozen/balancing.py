@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.candidates import resized, without
 from evalxrl.worlds.frozen.causes import Cause, with_causes
 from evalxrl.worlds.frozen.certification import (
@@ -19,6 +18,7 @@ from evalxrl.worlds.frozen.certification import (
 )
 from evalxrl.worlds.frozen.repaired import repaired
 from evalxrl.worlds.frozen.screening import LARGER, SMALLER, WEAK, Screening, has_outliers
+from evalxrl.worlds.frozen.workers import Workers
 
 MOST_REPLACED = 2
 """In one round, since each replacement upsets the others."""
@@ -33,9 +33,9 @@ SETBACK = 1.0
 class Balancing:
     draws, rounds = 2, 12
 
-    def __init__(self, base: Base, rng: np.random.Generator) -> None:
-        self.base, self.judging_seed = base, int(rng.integers(2**31))
-        self.screening = Screening(base, self.judging_seed, rng)
+    def __init__(self, workers: Workers, rng: np.random.Generator) -> None:
+        self.base, self.judging_seed = workers.base, int(rng.integers(2**31))
+        self.screening = Screening(workers, self.judging_seed, rng)
         self.was_weak = self.was_stuck = np.zeros(1, bool)
         self.before: tuple[Sequence[Cause], Evidence] | None = None
 

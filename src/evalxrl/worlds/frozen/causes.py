@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalxrl.adapters.frozen.network import Network
-from evalxrl.worlds.frozen.base import Base
+from evalxrl.worlds.frozen.base import Base, Outcome
 from evalxrl.worlds.frozen.repaired import factors_of, scaled_outputs
 from evalxrl.worlds.frozen.repairs import MAX_COMPARISONS, Comparison, Scale
 
@@ -71,6 +71,13 @@ def with_causes(base: Base, causes: Sequence[Cause]) -> Network:
         return scaled_outputs(healthy, head, inputs, factors) + added
 
     return _Teacher(healthy.mean, healthy.std, healthy.parameters, outputs)
+
+
+def play_with(
+    base: Base, causes: Sequence[Cause], seed: int, share: float = 1.0, record: bool = False
+) -> Outcome:
+    """As `Base.play`, of the healthy agent with these faults added."""
+    return base.play(base.acting(with_causes(base, causes)), seed, share, record)
 
 
 def move_to_edge(

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from evalxrl.adapters.frozen.network import Network
-from evalxrl.worlds.frozen.base import Base
+from evalxrl.worlds.frozen.base import Base, Outcome
 from evalxrl.worlds.frozen.blind import blind_strategies
 from evalxrl.worlds.frozen.causes import Cause
 from evalxrl.worlds.frozen.instance import Instance, StoredFault
 from evalxrl.worlds.frozen.reference import reference_repairs
-from evalxrl.worlds.frozen.repaired import repaired, state_samples
+from evalxrl.worlds.frozen.repaired import repaired
 from evalxrl.worlds.frozen.repairs import Offset, Override, Quotas, Repair, Scale
+from evalxrl.worlds.frozen.workers import Workers
 
 TIMES_NOISE = 3
 LARGEST_FAULT, LARGEST_KIND = 0.15, 0.3
@@ -126,47 +127,55 @@ def _standard_error(values: np.ndarray) -> np.ndarray:
     return values.std(1, ddof=1) / np.sqrt(values.shape[1])
 
 
-def measure(base: Base, network: Network, causes: Sequence[Cause], seed: int) -> Evidence:
-    samples = state_samples(base, network, seed)
-    repairs = reference_repairs(base, network, causes, samples)
-    return _evidence(base, network, [cause.kind for cause in causes], repairs, samples, seed)
+def measure(workers: Workers, network: Network, causes: Sequence[Cause], seed: int) -> Evidence:
+    plain = _unrepaired(workers, network, seed)
+    repairs = reference_repairs(workers.base, network, causes, [each.states for each in plain])
+    return _evidence(workers, network, [cause.kind for cause in causes], repairs, plain, seed)
 
 
-def measure_again(base: Base, instance: Instance) -> Evidence:
-    repairs = base.language.read("".join(fault.line for fault in instance.faults))
-    kinds, network, seed = (
-        [fault.kind for fault in instance.faults],
-        instance.network,
-        instance.seed,
+def measure_again(workers: Workers, instance: Instance) -> Evidence:
+    repairs = workers.base.language.read("".join(fault.line for fault in instance.faults))
+    network, seed = instance.network, instance.seed
+    kinds, plain = [fault.kind for fault in instance.faults], _unrepaired(workers, network, seed)
+    return _evidence(workers, network, kinds, repairs, plain, seed)
+
+
+def _unrepaired(workers: Workers, network: Network, seed: int) -> list[Outcome]:
+    """Of the healthy and of the broken agent. Their states are those of `state_samples`."""
+    return workers.map(
+        lambda base, agent: base.play(base.acting(agent), seed, record=True),
+        [workers.base.healthy, network],
     )
-    return _evidence(base, network, kinds, repairs, state_samples(base, network, seed), seed)
 
 
 def _evidence(
-    base: Base,
+    workers: Workers,
     network: Network,
     kinds: list[str],
     repairs: list[Repair],
-    samples: list[np.ndarray],
+    plain: list[Outcome],
     seed: int,
 ) -> Evidence:
-    def returns(chosen: Sequence[Repair]) -> np.ndarray:
+    samples, (healthy, broken) = [each.states for each in plain], [each.returns for each in plain]
+
+    def returns(base: Base, chosen: Sequence[Repair]) -> np.ndarray:
         return base.play(repaired(base, network, chosen, samples), seed).returns
 
-    broken, clean = returns([]), returns(repairs)
-    strategies = blind_strategies(base, network, quotas(kinds), samples[-1])
+    strategies = blind_strategies(workers.base, network, quotas(kinds), samples[-1])
+    alone = [[repair] for repair in repairs]
+    all_but = [[other for other in repairs if other != repair] for repair in repairs]
+    played = np.array(workers.map(returns, [*alone, *all_but, *strategies.values(), repairs]))
+    first, last, blind, (clean,) = np.split(played, [len(repairs), 2 * len(repairs), -1])
+    scores = (blind - broken).mean(1) / (clean - broken).mean()
     return Evidence(
         kinds=kinds,
         repairs=repairs,
-        healthy=base.play(base.acting(base.healthy), seed).returns,
+        healthy=healthy,
         broken=broken,
         clean=clean,
-        first=np.array([returns([repair]) - broken for repair in repairs]),
-        last=np.array([clean - returns([r for r in repairs if r != each]) for each in repairs]),
+        first=first - broken,
+        last=clean - last,
         quotas=quotas(kinds),
         blind_repairs=strategies,
-        blind={
-            name: float((returns(chosen) - broken).mean() / (clean - broken).mean())
-            for name, chosen in strategies.items()
-        },
+        blind=dict(zip(strategies, scores.tolist(), strict=True)),
     )

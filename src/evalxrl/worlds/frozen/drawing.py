@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from evalxrl.worlds.frozen.base import Act, Base, Outcome
+from evalxrl.worlds.frozen.base import Act, Outcome
 from evalxrl.worlds.frozen.candidates import LARGEST, Candidates, Tried, design, resized
-from evalxrl.worlds.frozen.causes import KINDS, Cause, with_causes
+from evalxrl.worlds.frozen.causes import KINDS, Cause, play_with
+from evalxrl.worlds.frozen.workers import Workers
 
 TRIES = 16
 AMONG_OTHERS = (0.4, 2.2)
@@ -25,10 +27,11 @@ COST_OF_LEAD = (0.01, 0.03)
 class Drawer:
     """Measures candidates on episodes of its own, which are not the judge's."""
 
-    def __init__(self, base: Base, rng: np.random.Generator) -> None:
-        self.base, self.rng, self.seed = base, rng, int(rng.integers(2**31))
+    def __init__(self, workers: Workers, rng: np.random.Generator) -> None:
+        self.workers, self.base = workers, workers.base
+        self.rng, self.seed = rng, int(rng.integers(2**31))
         self.healthy = self.play([], record=True)
-        self.candidates = Candidates(base, self.healthy, rng)
+        self.candidates = Candidates(self.base, self.healthy, rng)
         self._tried: dict[Cause, Tried] = {}
         self._losses: dict[frozenset[Cause], np.ndarray] = {}
         self.cost = self._target_cost()
@@ -70,17 +73,22 @@ class Drawer:
         return min(1, ratio / least, most / ratio, signal / LEAST_SIGNAL) ** 3
 
     def play(self, causes: Sequence[Cause], record: bool = False) -> Outcome:
-        act = self.base.acting(with_causes(self.base, causes))
-        return self.base.play(act, self.seed, record=record)
+        return play_with(self.base, causes, self.seed, record=record)
 
     def returns(self, act: Act) -> np.ndarray:
         return self.base.play(act, self.seed).returns
 
     def loss(self, causes: Sequence[Cause]) -> np.ndarray:
         """What these faults cost together, in each episode."""
-        if (key := frozenset(causes)) not in self._losses:
-            self._losses[key] = self.healthy.returns - self.play(causes).returns
-        return self._losses[key]
+        return self.losses([causes])[0]
+
+    def losses(self, sets: Sequence[Sequence[Cause]]) -> np.ndarray:
+        """`(set, episode)`. Those that are not yet known are measured side by side."""
+        new = [causes for causes in sets if frozenset(causes) not in self._losses]
+        outcomes = self.workers.map(partial(play_with, seed=self.seed), new)
+        for causes, outcome in zip(new, outcomes, strict=True):
+            self._losses[frozenset(causes)] = self.healthy.returns - outcome.returns
+        return np.array([self._losses[frozenset(causes)] for causes in sets])
 
     def _target_cost(self) -> float:
         """Small, so that faults barely interact, but clear of the noise."""

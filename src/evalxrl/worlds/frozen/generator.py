@@ -17,20 +17,22 @@ from evalxrl.worlds.frozen.planting import plant
 from evalxrl.worlds.frozen.reference import describe
 from evalxrl.worlds.frozen.rehearsal import Rehearsal
 from evalxrl.worlds.frozen.repairs import Offset, Override, Scale
+from evalxrl.worlds.frozen.workers import Workers
 
 LATER_EFFORT = 0.6
 
 
-def generate(base: Base, seed: int, origin: str) -> Instance:
+def generate(workers: Workers, seed: int, origin: str) -> Instance:
     """Faults that fail are mended and learned again, for some rounds, before others are drawn."""
     rng, learn = np.random.default_rng(seed), grow if origin == "grown" else plant
+    base = workers.base
     new_search = Balancing if base.slow else Rehearsal
     for _ in range(new_search.draws):
-        search = new_search(base, rng)
+        search = new_search(workers, rng)
         causes, network = search.first(), base.healthy
         for attempt in range(search.rounds):
             network = learn(base, causes, network, LATER_EFFORT if attempt else 1, rng)
-            evidence = measure(base, network, causes, search.judging_seed)
+            evidence = measure(workers, network, causes, search.judging_seed)
             if not (failures := evidence.failures(base.slow)):
                 return _instance(base, origin, network, causes, evidence, search.judging_seed)
             if base.slow:

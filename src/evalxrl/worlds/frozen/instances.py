@@ -6,12 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalxrl.core.errors import InputError
 from evalxrl.core.fingerprints import fingerprint
 from evalxrl.core.home import built_once, data_dir
 from evalxrl.worlds.frozen.instance import Instance
 from evalxrl.worlds.frozen.world import FrozenVariant, FrozenWorld
+
+if TYPE_CHECKING:
+    from evalxrl.worlds.frozen.certification import Evidence
 
 VERSION = 1
 """Of the design: the kinds, their counts and the bars. Not of the search that meets them, since an
@@ -53,10 +57,19 @@ class FrozenMalfunction:
         from threadpoolctl import threadpool_limits
 
         from evalxrl.worlds.frozen.generator import generate
+        from evalxrl.worlds.frozen.workers import Workers
 
         seed = int(fingerprint([self.world.id, self.number]), 16)
-        with threadpool_limits(1):  # The arrays are small, and threads would change the rounding.
-            return generate(self.world.base, seed, self.family)
+        # The arrays are small, and threads would change the rounding.
+        with threadpool_limits(1), Workers(self.world) as workers:
+            return generate(workers, seed, self.family)
+
+    def measure_again(self) -> "Evidence":
+        from evalxrl.worlds.frozen.certification import measure_again
+        from evalxrl.worlds.frozen.workers import Workers
+
+        with Workers(self.world) as workers:
+            return measure_again(workers, self.instance)
 
     def _generate(self, folder: Path) -> None:
         print(

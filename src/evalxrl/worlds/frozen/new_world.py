@@ -17,7 +17,7 @@ from evalxrl.adapters.gym.loading import load_environment
 from evalxrl.adapters.gym.wrappers import ObserveTimeLeft
 from evalxrl.core.errors import InputError, UnavailableError
 from evalxrl.core.subject import Policy, Subject
-from evalxrl.worlds.catalogue import WORLD_FILE, built_in_folders, read_world
+from evalxrl.worlds.catalogue import LANGUAGE_FOLDER, WORLD_FILE, built_in_folders, read_world
 from evalxrl.worlds.frozen.base import Base, play
 from evalxrl.worlds.frozen.cloning import clone
 from evalxrl.worlds.frozen.instance import Instance, network_bytes
@@ -46,7 +46,8 @@ class Request:
 def make_world(subject: Subject, request: Request, say: Callable[[str], None]) -> list[Instance]:
     """Write `out/name`, whole or not at all, with its first instances."""
     folder = request.out / request.name
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", request.name) or request.name in built_in_folders():
+    taken = built_in_folders() | built_in_folders(LANGUAGE_FOLDER)
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]*", request.name) or request.name in taken:
         raise InputError(
             f"{request.name!r} cannot name a world. Use new letters, digits and hyphens."
         )

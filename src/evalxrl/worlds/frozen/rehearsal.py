@@ -10,7 +10,6 @@ from functools import cached_property
 
 import numpy as np
 
-from evalxrl.worlds.frozen.base import Base
 from evalxrl.worlds.frozen.blind import blind_strategies
 from evalxrl.worlds.frozen.candidates import resized, without
 from evalxrl.worlds.frozen.causes import Cause, with_causes
@@ -25,6 +24,7 @@ from evalxrl.worlds.frozen.certification import (
 from evalxrl.worlds.frozen.drawing import Drawer
 from evalxrl.worlds.frozen.repaired import repaired
 from evalxrl.worlds.frozen.repairs import Repair
+from evalxrl.worlds.frozen.workers import Workers
 
 STEPS = 12
 MARGIN, TIMES_NOISE, LEAST_RATIO = 0.87, 3.7, 0.22
@@ -38,8 +38,8 @@ BYSTANDER = 0.04
 class Rehearsal:
     draws, rounds = 8, 4
 
-    def __init__(self, base: Base, rng: np.random.Generator) -> None:
-        self.drawer, self.judging_seed = Drawer(base, rng), int(rng.integers(2**31))
+    def __init__(self, workers: Workers, rng: np.random.Generator) -> None:
+        self.drawer, self.judging_seed = Drawer(workers, rng), int(rng.integers(2**31))
 
     def first(self) -> list[Cause]:
         return self._searched(self.drawer.draw_all(), STEPS)
@@ -79,8 +79,8 @@ class _Draft:
     def misses(self) -> np.ndarray:
         """`(2, fault)`: by how much each costs too little, and too much, in shares of the bars."""
         drawer, causes = self.drawer, self.causes
-        others = [drawer.loss(without(causes, index)) for index in range(len(causes))]
-        alone = np.array([drawer.loss([cause]) for cause in causes])
+        others = drawer.losses([without(causes, index) for index in range(len(causes))])
+        alone = drawer.losses([[cause] for cause in causes])
         gains = Gains([cause.kind for cause in causes], drawer.loss(causes) - others, alone)
         shares = gains.costs / np.abs(gains.costs).sum()
         clear = gains.signal(by_kind=False) / TIMES_NOISE

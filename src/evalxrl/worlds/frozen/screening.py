@@ -7,13 +7,15 @@ judge's episodes, and those that do steady harm are kept.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from evalxrl.core.errors import UnavailableError
 from evalxrl.worlds.frozen.base import Act, Base, Outcome
 from evalxrl.worlds.frozen.candidates import Candidates, Tried, design, resized
-from evalxrl.worlds.frozen.causes import Cause, with_causes
+from evalxrl.worlds.frozen.causes import Cause, play_with
+from evalxrl.worlds.frozen.workers import Workers
 
 CANDIDATES = {
     "neglect": 40,
@@ -37,11 +39,11 @@ SMALLER, LARGER = 0.6, 1.3
 
 
 class Screening:
-    def __init__(self, base: Base, seed: int, rng: np.random.Generator) -> None:
-        self.base, self.seed = base, seed
+    def __init__(self, workers: Workers, seed: int, rng: np.random.Generator) -> None:
+        self.workers, self.base, self.seed = workers, workers.base, seed
         self.healthy = self.play([])
-        self.candidates = Candidates(base, self.healthy, rng)
-        self.pools = {kind: self._screened(kind) for kind in design(base)}
+        self.candidates = Candidates(self.base, self.healthy, rng)
+        self.pools = {kind: self._screened(kind) for kind in design(self.base)}
         self.guessed = Counter[int]()
         """By action, how often a blind strategy has mended too much of it."""
 
@@ -87,15 +89,10 @@ class Screening:
         return causes
 
     def _is_near_a_fall(self, causes: Sequence[Cause]) -> bool:
-        return self._falls(self.play([resized(self.base, each, LARGER) for each in causes]))
-
-    def _falls(self, outcome: Outcome) -> bool:
-        """Whether an episode ends sooner than the healthy agent's, and with less."""
-        sooner = np.bincount(outcome.episodes) < np.bincount(self.healthy.episodes)
-        return bool((sooner & (outcome.returns < self.healthy.returns)).any())
+        return _falls(self.healthy, self.play([resized(self.base, c, LARGER) for c in causes]))
 
     def play(self, causes: Sequence[Cause]) -> Outcome:
-        return self.outcome(self.base.acting(with_causes(self.base, causes)))
+        return play_with(self.base, causes, self.seed, SCREENING, record=True)
 
     def outcome(self, act: Act) -> Outcome:
         return self.base.play(act, self.seed, SCREENING, record=True)
@@ -103,24 +100,13 @@ class Screening:
     def _screened(self, kind: str) -> list[Tried]:
         """Those that do steady harm, the costliest first."""
         drawn = dict.fromkeys(self.candidates.draw(kind, []) for _ in range(CANDIDATES[kind]))
-        tried = (self._tried(resized(self.base, cause, 4)) for cause in drawn)
-        return sorted(filter(None, tried), key=_by_cost)
-
-    def _tried(self, cause: Cause) -> Tried | None:
-        """It is made smaller while it ruins episodes, and reversed if it helps."""
-        for _ in range(3):
-            outcome = self.play([cause])
-            losses = self.healthy.returns - outcome.returns
-            if self._falls(outcome) or has_outliers(losses):
-                cause = resized(self.base, cause, 0.3)
-            elif losses.mean() < -STEADY * losses.std() and cause.kind != "neglect":
-                cause = replace(cause, size=-cause.size)
-            elif losses.mean() > STEADY * losses.std():
-                confirmed = self.candidates.confirmed(cause, outcome)
-                return Tried(float(losses.mean()), confirmed) if confirmed else None
-            else:
-                break
-        return None
+        steadied = self.workers.map(partial(_steadied, self.healthy, self.seed), list(drawn))
+        tried = [
+            Tried(float((self.healthy.returns - outcome.returns).mean()), confirmed)
+            for cause, outcome in filter(None, steadied)
+            if (confirmed := self.candidates.confirmed(cause, outcome))
+        ]
+        return sorted(tried, key=_by_cost)
 
     def _free(self, kind: str, others: Sequence[Cause]) -> list[Tried]:
         """The candidates that can stand beside those faults. More are screened if they are few."""
@@ -136,6 +122,31 @@ class Screening:
                 "do it steady harm. Another --horizon may help."
             )
         return free()
+
+
+def _steadied(
+    healthy: Outcome, seed: int, base: Base, cause: Cause
+) -> tuple[Cause, Outcome] | None:
+    """It starts large, is made smaller while it ruins episodes, and is reversed if it helps."""
+    cause = resized(base, cause, 4)
+    for _ in range(3):
+        outcome = play_with(base, [cause], seed, SCREENING, record=True)
+        losses = healthy.returns - outcome.returns
+        if _falls(healthy, outcome) or has_outliers(losses):
+            cause = resized(base, cause, 0.3)
+        elif losses.mean() < -STEADY * losses.std() and cause.kind != "neglect":
+            cause = replace(cause, size=-cause.size)
+        elif losses.mean() > STEADY * losses.std():
+            return cause, outcome
+        else:
+            break
+    return None
+
+
+def _falls(healthy: Outcome, outcome: Outcome) -> bool:
+    """Whether an episode ends sooner than the healthy agent's, and with less."""
+    sooner = np.bincount(outcome.episodes) < np.bincount(healthy.episodes)
+    return bool((sooner & (outcome.returns < healthy.returns)).any())
 
 
 def clash(one: Cause, other: Cause) -> bool:

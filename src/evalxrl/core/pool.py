@@ -10,7 +10,9 @@ from typing import Any
 import psutil
 from loky import ProcessPoolExecutor
 
-# Trials are the parallelism. Threads inside one would only fight over the same cores.
+Progress = Callable[[int, int], None]
+"""Called with the number done and the total."""
+# Tasks are the parallelism. Threads inside one would only fight over the same cores.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -42,23 +44,27 @@ class LocalPool(Executor):
         for worker, last in self._workers.items():
             worker.shutdown(wait, kill_workers=not last.done())
 
-
-def each_of(
-    work: Callable, items: Sequence, jobs: int, progress: Callable[[int, int], None]
-) -> list:
-    """The results of `work`, in order, from `jobs` processes. The first error ends the rest."""
-    futures: list[Future] = []
-    running: set[Future] = set()
-    with LocalPool() as pool:
+    def each(
+        self, work: Callable, items: Sequence, jobs: int, progress: Progress = lambda *_: None
+    ) -> list:
+        """The results of `work`, in order, from `jobs` processes. The first error is raised."""
+        futures: list[Future] = []
+        running: set[Future] = set()
         while running or len(futures) < len(items):
             while len(running) < jobs and len(futures) < len(items):
-                futures.append(pool.submit(work, items[len(futures)]))
+                futures.append(self.submit(work, items[len(futures)]))
                 running.add(futures[-1])
             done, running = wait(running, return_when=FIRST_COMPLETED)
             for future in done:
                 future.result()
             progress(len(futures) - len(running), len(items))
-    return [future.result() for future in futures]
+        return [future.result() for future in futures]
+
+
+def each_of(work: Callable, items: Sequence, jobs: int, progress: Progress) -> list:
+    """As `LocalPool.each`, in a pool that the first error ends."""
+    with LocalPool() as pool:
+        return pool.each(work, items, jobs, progress)
 
 
 def _prepare(runner: int) -> None:
