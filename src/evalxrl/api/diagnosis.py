@@ -18,7 +18,8 @@ from evalxrl.diagnosis.diagnose import Diagnosis
 from evalxrl.diagnosis.diagnose import diagnose as run_diagnosis
 from evalxrl.diagnosis.registry import get_check
 from evalxrl.diagnosis.replay import Replay
-from evalxrl.diagnosis.request import LIMITS, ObjectiveSpec, Request
+from evalxrl.diagnosis.replay_inputs import request_for
+from evalxrl.diagnosis.request import ObjectiveSpec, Request
 from evalxrl.diagnosis.result import Tell
 
 
@@ -135,10 +136,10 @@ def replay(witness: str | Path | Witness, *, timeout: float = PATIENCE, **instea
     for name in instead.keys() - (known := {*Source.model_fields, "trust"}):
         raise unknown("option", name, known)
     witness = witness if isinstance(witness, Witness) else Witness.load(witness)
-    stored = dict(witness.source) | {k: v for k, v in witness.arguments.items() if k in LIMITS}
     given = {name: _absolute(value) for name, value in instead.items() if value is not None}
-    replayed = Replay(witness, Request(**stored | given), get_check(witness.check).recheck)
+    recheck = get_check(witness.check).recheck
     with watching(timeout), chdir(witness.folder):  # All that loads a file is done there.
+        replayed = Replay(witness, request_for(witness, given), recheck)
         _ = replayed.holds, replayed.scores
     return replayed
 

@@ -19,6 +19,10 @@ app = typer.Typer()
 Episodes = Annotated[int | None, Option(help="Episodes in each measurement. By default 20.")]
 OtherEnv = Annotated[str | None, Option(metavar="E", help="The environment to compare with.")]
 OtherPolicy = Annotated[str | None, Option(metavar="P", help="The policy to compare with.")]
+OtherEnvKwargs = Annotated[
+    str | None, Option(metavar="JSON", help="Arguments for the other environment.")
+]
+OtherNormalizer = Annotated[Path | None, Option(help="The other policy's vecnormalize.pkl.")]
 
 
 def _parsed(given: dict[str, Any]) -> dict[str, Any]:
@@ -71,9 +75,9 @@ def compare(
     other_policy: OtherPolicy = None,
     objective: options.ObjectiveSpec = None,
     normalizer: options.NormalizerFile = None,
-    other_normalizer: Annotated[Path | None, Option(help="The other policy's.")] = None,
+    other_normalizer: OtherNormalizer = None,
     env_kwargs: options.EnvKwargs = None,
-    other_env_kwargs: Annotated[str | None, Option(metavar="JSON")] = None,
+    other_env_kwargs: OtherEnvKwargs = None,
     episodes: Episodes = None,
     seed: options.Seed = 0,
     feature_names: options.FeatureNames = None,
@@ -100,7 +104,9 @@ def replay(
     objective: options.ObjectiveSpec = None,
     logs: options.LogsFile = None,
     other_env: OtherEnv = None,
+    other_env_kwargs: OtherEnvKwargs = None,
     other_policy: OtherPolicy = None,
+    other_normalizer: OtherNormalizer = None,
     trust: options.Trust = False,
     timeout: options.Timeout = 10.0,
     check: Annotated[bool, Option("--check", help="Exit with 1 if it still holds.")] = False,
@@ -133,6 +139,8 @@ def replay(
     else:
         print(inert(f"{kind}: {claim}"))
         print_table(runs)
+        if runs and any((policy, normalizer, other_policy, other_normalizer)):
+            print("These episodes repeat the recorded actions, whatever the policy.")
         print("It still holds." if replayed.holds else "It no longer holds.")
     raise typer.Exit(int(check and replayed.holds))
 

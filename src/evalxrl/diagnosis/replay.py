@@ -29,11 +29,19 @@ class Replay:
             raise InputError("The witness came from a live environment. Give one with --env.")
         return self.request.environment()
 
+    @property
+    def request_with_policy(self) -> Request:
+        """For a check that runs the policy, and not only the recorded actions."""
+        arguments = self.witness.arguments
+        if arguments.get("policy") and self.request.policy is None:
+            raise InputError("The witness came from a live policy. Give one with --policy.")
+        if "normalizer" in arguments.get("live", ()) and self.request.normalizer is None:
+            raise InputError("The witness came from a live normalizer. Give one with --normalizer.")
+        return self.request
+
     @cached_property
     def case(self) -> Case:
-        if self.witness.arguments.get("policy") and self.request.policy is None:
-            raise InputError("The witness came from a live policy. Give one with --policy.")
-        return Case.load(replace(self.request, env=self.environment))
+        return Case.load(replace(self.request_with_policy, env=self.environment))
 
     @cached_property
     def played(self) -> list[Rollouts]:

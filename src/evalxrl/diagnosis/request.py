@@ -7,6 +7,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evalxrl.adapters.gym.environment import GymEnvironment
 from evalxrl.adapters.subjects import environment_for
 from evalxrl.core.errors import InputError
@@ -71,10 +73,17 @@ class Request:
     def source(self) -> Source:
         names = {name: _storable(getattr(self, name)) for name in Source.model_fields}
         # Without its live part, a name would replay as another environment or agent.
-        for whole, part in (("env", "env_kwargs"), ("policy", "normalizer")):
-            if getattr(self, part) is not None and names[part] is None:
-                names[whole] = None
+        if "normalizer" in self.live:
+            names["policy"] = None
+        if "env_kwargs" in self.live:
+            names["env"] = None
         return Source(**{name: value for name, value in names.items() if value is not None})
+
+    @property
+    def live(self) -> list[str]:
+        """The inputs that were given and that a witness cannot store."""
+        given = {name: getattr(self, name) for name in Source.model_fields}
+        return [k for k, value in given.items() if value is not None and _storable(value) is None]
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -111,7 +120,9 @@ def _named(value: Any) -> str:
 
 def _storable(value: Any) -> Any:
     """As JSON can hold it, or None for a live object."""
-    if isinstance(value, dict):
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
         items = {key: _storable(each) for key, each in value.items()}
         return items if all(items[key] is not None or value[key] is None for key in value) else None
     if isinstance(value, list | tuple):

@@ -72,6 +72,8 @@ class Runner:
 
     def keep(self, findings: Iterable[Finding]) -> None:
         arguments = self.request.budget | {"policy": self.request.policy is not None}
+        if live := self.request.live:
+            arguments["live"] = live
         for found in findings:
             origin = {"source": self.request.source, "folders": [str(Path.cwd())]}
             self.result.findings.append(found.with_witness(arguments, **origin))

@@ -100,4 +100,6 @@ def _return_change(first: Case, other: Case, change: Change) -> Iterator[Finding
     yield finding(kind, severity, message, step, runs, **asdict(change))
 
 
-COMPARE = Rerun("compare", lambda request: compare(request).findings, lambda replay: replay.request)
+COMPARE = Rerun(
+    "compare", lambda request: compare(request).findings, lambda replay: replay.request_with_policy
+)
