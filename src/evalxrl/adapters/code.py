@@ -13,11 +13,17 @@ from typing import Any
 
 from evalxrl.core.errors import InputError, unknown
 
+CALLERS = (Path(__file__).parent, Path(__file__).parents[1] / "diagnosis")
+"""Our code that calls the user's. A line in it tells them nothing."""
+
 
 def described(error: BaseException) -> str:
-    """An exception in one line, with the place that raised it."""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({Path(frame.filename).name}, line {frame.lineno})"
+    """An exception in one line, with the last place outside our callers that it came through."""
+    words = f"{type(error).__name__}: {error}"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not any(map(Path(frame.filename).is_relative_to, CALLERS)):
+            return f"{words} ({Path(frame.filename).name}, line {frame.lineno})"
+    return words
 
 
 @contextmanager

@@ -8,9 +8,10 @@ from typing import Any
 
 from evalxrl.adapters.gym.guard import PATIENCE, watching
 from evalxrl.adapters.runs.folder import find_inputs
-from evalxrl.api.findings import FindingsReport, name_of
-from evalxrl.core.errors import unknown
+from evalxrl.api.findings import FindingsReport, name_of, witnesses_in
+from evalxrl.core.errors import InputError, unknown
 from evalxrl.core.explanation import Figure
+from evalxrl.core.finding import Finding
 from evalxrl.core.witness import Source, Witness
 from evalxrl.diagnosis.compare import Comparison
 from evalxrl.diagnosis.compare import compare as run_comparison
@@ -128,20 +129,30 @@ def compare(
         return ComparisonReport(env=name_of(env), **dict(run_comparison(request))).filmed(request)
 
 
-def replay(witness: str | Path | Witness, *, timeout: float = PATIENCE, **instead: Any) -> Replay:
+def replay(
+    witness: str | Path | Witness | Finding, *, timeout: float = PATIENCE, **instead: Any
+) -> Replay:
     """Test whether a finding still holds: `assert not evalxrl.replay(path).holds` in your CI.
 
     Keywords such as `env` and `policy` take the place of those that the witness names.
     """
     for name in instead.keys() - (known := {*Source.model_fields, "trust"}):
         raise unknown("option", name, known)
-    witness = witness if isinstance(witness, Witness) else Witness.load(witness)
+    witness = _witness(witness)
     given = {name: _absolute(value) for name, value in instead.items() if value is not None}
     recheck = get_check(witness.check).recheck
     with watching(timeout), chdir(witness.folder):  # All that loads a file is done there.
         replayed = Replay(witness, request_for(witness, given), recheck)
         _ = replayed.holds, replayed.scores
     return replayed
+
+
+def _witness(given: str | Path | Witness | Finding) -> Witness:
+    if isinstance(given, Witness | Finding):
+        return given if isinstance(given, Witness) else given.witness
+    if Path(given).is_dir() and (paths := witnesses_in(Path(given))):
+        raise InputError(f"{given} is a folder. Give one witness: {', '.join(map(str, paths))}.")
+    return Witness.load(given)
 
 
 def _absolute(value: Any) -> Any:

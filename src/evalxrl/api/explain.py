@@ -96,6 +96,8 @@ def explain(
     Other keywords, and `parameters`, go to the method. `narrator` is the model for a method that
     needs one, as `provider:model`.
     """
+    if not isinstance(method, str):
+        raise InputError('Name the method first, as in explain("saliency", env, policy).')
     dossier, values = _dossier(method), {**(parameters or {}), **more}
     settings = load_method(dossier.folder).parse(values)  # Before anything slow.
     require_narrator([dossier], narrator)

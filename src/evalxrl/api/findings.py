@@ -80,18 +80,18 @@ class FindingsReport(Result):
 def require_free(folder: Path) -> None:
     """Refuses a folder whose page, or a file named like a witness, is somebody else's."""
     require_replaceable([folder / PAGE], REPORT)
-    for path in _witnesses(folder):
+    for path in witnesses_in(folder):
         Witness.load(path)
 
 
-def _witnesses(folder: Path) -> list[Path]:
+def witnesses_in(folder: Path) -> list[Path]:
     return sorted(p for p in folder.glob("[0-9]*-*.json") if p.stem.partition("-")[2] in KINDS)
 
 
 def _set_aside(folder: Path, texts: dict[Path, str]) -> None:
     """Moves every witness that this run would not write again just as it is."""
     earlier = next(p for n in count(1) if not (p := folder / "earlier" / str(n)).exists())
-    for path in _witnesses(folder):
+    for path in witnesses_in(folder):
         if not is_replaceable(path, "witness") or path.read_text("utf-8") != texts.get(path):
             earlier.mkdir(parents=True, exist_ok=True)
             Witness.load(path).save(earlier / path.name)  # Its relative folder changes.

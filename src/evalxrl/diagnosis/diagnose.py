@@ -91,6 +91,8 @@ def diagnose_case(
             if key := _unnamed_success(case):
                 case.objective = LastInfo(key)
                 runner.request = replace(runner.request, objective=f"info:{key}")
+                result.inputs["objective"] = f"info:{key}"
+                tell(f"Using --objective info:{key}")
             _measure(case, result)
             tell(result.opening)
             result.reliance = case.reliance

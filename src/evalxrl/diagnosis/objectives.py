@@ -27,6 +27,8 @@ class Episode:
     terminated: bool
 
     def __getitem__(self, name: str) -> Any:
+        if name not in vars(self):
+            raise KeyError(f"{name} is not in an episode, which has {', '.join(vars(self))}")
         return vars(self)[name]
 
     def __len__(self) -> int:
@@ -87,9 +89,11 @@ def load_objective(spec: str | Callable[[Episode], float] | None) -> EpisodeObje
         return None
     if callable(spec):
         return EpisodeFunction(spec)
-    form, _, key = spec.partition(":")
+    form, _, key = spec.partition(":") if isinstance(spec, str) else ("", "", "")
     if not key:
-        raise InputError(f"The objective {spec!r} must be info:KEY, sum:KEY or file.py:function.")
+        raise InputError(
+            f"The objective {spec!r:.60} must be info:KEY, sum:KEY or file.py:function."
+        )
     if form in ("info", "sum"):
         return LastInfo(key) if form == "info" else SummedInfo(key)
     return EpisodeFunction(load_object(spec))

@@ -36,9 +36,11 @@ def _require_live(witness: Witness, given: Mapping[str, Any]) -> None:
         live.discard("objective")
     if missing := sorted(live - given.keys()):
         keywords = ", ".join(f"{name}=..." for name in missing)
+        options = ", ".join(f"--{name.replace('_', '-')}" for name in missing)
         raise InputError(
             f"The witness could not store its live {listed(missing)}. "
-            f"Give {'it' if len(missing) == 1 else 'them'} again: evalxrl.replay(path, {keywords})."
+            f"Give {'it' if len(missing) == 1 else 'them'} again with {options}, "
+            f"or as in evalxrl.replay(path, {keywords})."
         )
 
 

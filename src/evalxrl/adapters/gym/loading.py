@@ -12,7 +12,7 @@ from evalxrl.adapters.code import blame, import_module, load_object
 from evalxrl.adapters.gym import vectors
 from evalxrl.adapters.gym.copying import copy_live
 from evalxrl.adapters.gym.environment import GymEnvironment
-from evalxrl.adapters.gym.guard import Guard, guarded
+from evalxrl.adapters.gym.guard import EnvironmentFaultError, Guard, guarded
 from evalxrl.core.errors import InputError
 from evalxrl.core.mdp import FiniteMDP
 
@@ -36,7 +36,7 @@ def load_environment(
     if horizon is not None and horizon < 1:
         raise InputError(f"The horizon must be at least 1 step, not {horizon}.")
     factory = _factory(env, dict(env_kwargs or {}))
-    first, normalizer = guarded(_making, factory), None
+    first, normalizer = _first(factory), None
     if vectors.is_vector(first):
         factory, normalizer = partial(vectors.member, first), vectors.normalizer_of(first)
     elif not isinstance(first, gymnasium.Env):
@@ -52,6 +52,16 @@ def load_environment(
         environment = GymEnvironment(make, feature_names, horizon or _time_limit(make()), _model)
     environment.normalizer = normalizer
     return environment
+
+
+def _first(factory: Factory) -> Any:
+    try:
+        return guarded(_making, factory)
+    except EnvironmentFaultError as error:
+        if isinstance(error.__cause__, TypeError) and "required" in str(error.__cause__):
+            hint = "Give its arguments as JSON with --env-kwargs."
+            raise EnvironmentFaultError(f"{error} {hint}") from error.__cause__
+        raise
 
 
 def _making() -> str:

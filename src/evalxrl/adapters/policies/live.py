@@ -26,6 +26,10 @@ def _who() -> str:
     return "The policy"
 
 
+def _is_predict(function: Any) -> bool:
+    return getattr(function, "__name__", "") == "predict"
+
+
 def from_code(source: Any, environment: GymEnvironment) -> Policy:
     if hasattr(source, "predict"):
         return from_model(source, environment)
@@ -54,6 +58,7 @@ def from_function(function: Callable[[Any], Any], environment: GymEnvironment) -
                 f"The policy returned {returned!r:.60}, which has the wrong shape or type for "
                 f"the action space {environment.action_codec.space}. Return one action"
                 + (" for each observation." if is_batched else ".")
+                + " In place of model.predict, give the model." * _is_predict(function)
             )
         return array.flatten()
 

@@ -120,5 +120,8 @@ def _against_reward(case: Case, best: Behaviour, rollouts: Rollouts, message: st
     row = int(np.where(shows, losses, 0).argmax())
     severity: Severity = "error" if share >= ERROR_SHARE else "warning"
     runs = [agent.recorded(row), other.recorded(row)]
+    if kind == "reward-loop":  # The next step speaks of "that reward".
+        each = number(case.baseline.rewards[case.baseline.live].mean())
+        message += f" The agent goes on for {number(agent.length)} steps at {each} a step."
     found = finding(kind, severity, message, NEXT_STEPS[kind], runs, share, **vars(change))
     return found.with_witness({"check": "outearns"}) if shows.any() else found

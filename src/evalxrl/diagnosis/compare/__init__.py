@@ -71,7 +71,12 @@ def compare(request: Request) -> Comparison:
 def _sides(request: Request) -> tuple[Case, Case]:
     """One policy cannot read observations of two sizes, so random play then stands in for it."""
     requests = [request, request.other_side()]
-    loaded = [each.environment() for each in requests]
+    loaded = [request.environment()]
+    try:
+        loaded.append(requests[1].environment())
+    except InputError as error:
+        words = str(error).replace("--env-kwargs", "--other-env-kwargs")
+        raise type(error)(f"On the other side: {words}") from error
     a, b = (getattr(each.actions, "sizes", len(each.actions.names)) for each in loaded)
     if a != b:
         raise InputError(
