@@ -36,8 +36,8 @@ def test_the_stored_records_open_and_give_the_published_scores(tmp_path):
 def test_a_new_arm_can_still_join_the_published_ranking():
     """An edit that fails this makes everyone run the controls again. Make it on purpose."""
     entry = StudyFolder(RANKING / "frozen-small-v1" / "claude")
-    job = next(job for job in entry.study().plan.jobs() if job.arm == "none")
-    assert fingerprints_of(job) == entry.read(job).fingerprints
+    for job in {job.arm: job for job in entry.study().plan.jobs()}.values():
+        assert fingerprints_of(job) == entry.read(job).fingerprints, job.arm
 
 
 def test_the_headline_names_every_arm_that_beat_the_baseline(ranking):

@@ -9,7 +9,12 @@ from typer import Argument, Option
 from evalxrl.core.errors import InputError
 
 Env = Annotated[
-    str | None, Option("--env", metavar="E", help="A Gymnasium id, module:id or file.py:factory.")
+    str | None,
+    Option(
+        "--env",
+        metavar="E",
+        help="A Gymnasium id, module:id or file.py:name of a class or function.",
+    ),
 ]
 EnvKwargs = Annotated[
     str | None, Option("--env-kwargs", metavar="JSON", help="Arguments for the environment.")

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import logging
 import textwrap
 from collections.abc import Sequence
 from functools import singledispatch
@@ -56,6 +57,10 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "evalxrl",  # The same figure gives the same bytes.
     "text.parse_math": False,  # A name with a dollar sign is text.
 }
+# The fallback fonts have one weight, and Matplotlib would say so for each title.
+logging.getLogger("matplotlib.font_manager").addFilter(
+    lambda record: "Failed to find font weight" not in record.getMessage()
+)
 
 
 def draw(figure: Figure, image_format: Literal["png", "svg"] = "png") -> bytes:

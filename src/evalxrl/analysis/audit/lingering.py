@@ -38,7 +38,8 @@ def lingering(
 
             return act
 
-        return Behaviour("lingering", f"{finisher.label} nearly to the end, then {words}", control)
+        until = "its last step" if lead == 1 else f"its last {lead} steps"
+        return Behaviour("lingering", f"{finisher.label} up to {until}, then {words}", control)
 
     is_continuous = isinstance(actions, ContinuousActions)
     both_bounds = np.add(actions.low, actions.high) if isinstance(actions, ContinuousActions) else 0
