@@ -180,6 +180,11 @@ def test_a_trial_by_keyboard_alone(running, open_page):
     (_, action, feature), offset = reference("spurious").split(), reference("bias")
     with running(*OPEN, INSTANCE, "--arm", "rows") as server:
         page = open_page(server.link())
+        tab_to(page, page.get_by_label("where", exact=True))
+        page.keyboard.type("wind_m_s < 2,5\n")  # Refused, or it would be call 1.
+        expect(page.locator("input:invalid")).to_be_focused()
+        page.keyboard.press("Control+A")
+        page.keyboard.press("Delete")
         tab_to(page, page.get_by_label("features", exact=True))
         page.keyboard.type("wind\n\n")  # The first Enter completes the name, and the second runs.
         expect(page.locator(".answer")).to_be_focused()
