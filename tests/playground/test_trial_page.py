@@ -189,6 +189,9 @@ def test_a_trial_by_keyboard_alone(running, open_page):
         page.keyboard.type("wind\n\n")  # The first Enter completes the name, and the second runs.
         expect(page.locator(".answer")).to_be_focused()
         expect(page.locator(".answer h4")).to_have_text("Call 1 rows features=wind_m_s")
+        header = page.locator(".csv th").all_inner_texts()
+        assert header[:3] == ["episode", "step", "wind_m_s"]
+        expect(page.locator(".csv tbody tr").last.locator("td")).to_have_count(len(header))
 
         tab_to(page, box := page.locator("textarea"))
         page.keyboard.type(f"ma\n{action} {feature[:-1]}\n\no")
@@ -238,7 +241,7 @@ def test_two_participants_at_once_across_a_restart(running, open_page, study, tm
             expect(page.locator(".marks")).to_have_text("1 ✓")
         with_rows, without = sorted(pages, key=lambda page: -button(page, "Run rows").count())
         button(with_rows, "Run rows").click()
-        answer = with_rows.locator(".answer pre").inner_text()
+        answer = with_rows.locator(".answer").inner_text()
         server.kill()
     without.locator("textarea").fill("offset fan_b 0.05")
     button(with_rows, "Run rows").click()
@@ -251,7 +254,7 @@ def test_two_participants_at_once_across_a_restart(running, open_page, study, tm
         for page, row in ((with_rows, "a"), (without, "b")):
             page.reload()
             expect(page.locator("textarea")).to_have_value(f"offset fan_{row} 0.05")
-        assert with_rows.locator(".answer pre").first.inner_text() == answer
+        assert with_rows.locator(".answer").first.inner_text() == answer
         expect(with_rows.locator(".left")).to_have_text("Calls left: 1")
         for page in pages:
             submit(page)
@@ -371,8 +374,8 @@ def test_be_the_debugger(serving, open_page, language, method, lead, told):
         page.reload()
         chapter.get_by_label("where", exact=True).fill("reward < -4")  # As its advice says.
         chapter.locator("form > button").click()
-        rows = chapter.locator(".answer pre").inner_text().splitlines()
-        cold = [float(row.split(",")[2]) for row in rows if re.match(r"\d+,\d+,", row)]
+        expect(chapter.locator(".csv")).to_be_visible()
+        cold = list(map(float, chapter.locator(".csv td:nth-child(3)").all_inner_texts()))
         assert len(cold) > 20 and max(cold) <= 1.4
         hand_in("mask heat noise_db\noffset water -0.5\noverride heat when outside_c < 1.5")
         expect(chapter.locator(".rest .score b").last).to_have_text("1")

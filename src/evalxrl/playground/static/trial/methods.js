@@ -72,6 +72,26 @@ function figure(png, index) {
   return html("div.figure", button);
 }
 
+/** A text that ends in CSV gets a table, since rows that wrap cannot be matched to their header. */
+function output(text) {
+  const lines = text.trimEnd().split("\n");
+  const width = (line) => (line.includes(", ") ? 0 : line.split(",").length);
+  const columns = width(lines.at(-1));
+  const start = lines.findLastIndex((line) => width(line) !== columns) + 1;
+  if (columns < 3 || lines.length - start < 2) return [html("pre", { lang: "en" }, text)];
+  const row = (tag, line) =>
+    html(
+      "tr",
+      line.split(",").map((cell) => html(tag, cell)),
+    );
+  const rows = lines.slice(start + 1).map((line) => row("td", line));
+  const table = html("table", html("thead", row("th", lines[start])), html("tbody", rows));
+  return [
+    start > 0 && html("pre", { lang: "en" }, lines.slice(0, start).join("\n")),
+    html("div.csv", { lang: "en", tabindex: 0 }, table),
+  ];
+}
+
 function answer({ method, parameters, text, figures }, index) {
   const settings = Object.entries(parameters).map(([name, value]) => `${name}=${value}`);
   return html(
@@ -83,7 +103,7 @@ function answer({ method, parameters, text, figures }, index) {
       " ",
       html("code", [method, ...settings].join(" ")),
     ),
-    html("pre", { lang: "en" }, text),
+    output(text),
     figures.map(figure),
   );
 }
