@@ -321,3 +321,13 @@ def test_both_languages_have_every_text(visit):
     assert shape(page.evaluate(load, "en")) == shape(page.evaluate(load, "pt"))
     press(page, "PT")
     expect(page.locator("html")).to_have_attribute("lang", "pt-BR")
+
+
+def test_the_place_outlasts_a_change_of_language_but_not_a_link(visit):
+    page = visit("at=debugger")
+    page.locator("[value=rows]").click()
+    page.locator(".methods").evaluate("node => node.scrollIntoView()")
+    press(page, "PT")
+    expect(page.get_by_role("heading", name="Explicar")).to_be_in_viewport()
+    page.evaluate("location.hash = 'at=fragile-floor'")
+    expect(page.locator("#fragile-floor h2")).to_be_in_viewport()

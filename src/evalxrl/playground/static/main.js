@@ -2,6 +2,7 @@
 
 import { chapterSection, reveal } from "./chapter.js";
 import { choice, html, set } from "./dom.js";
+import { keepPlace } from "./place.js";
 import { Screen } from "./screen.js";
 import { outage } from "./server.js";
 import { address, data, settings } from "./state.js";
@@ -105,9 +106,11 @@ document.title = `${words.title} · evalxrl`;
 document.body.append(bar(), html("main", opening(), data.chapters.map(chapterSection), close()));
 
 // A recording has no server, and so neither this chapter nor its files.
-if (!data.recording)
-  document.querySelector("main").append((await import("./trial/debugger.js")).debuggerSection());
+if (!data.recording) {
+  const { debuggerSection } = await import("./trial/debugger.js");
+  document.querySelector("main").append(await debuggerSection());
+}
 
 const target = ids.includes(settings.get("at")) && document.getElementById(settings.get("at"));
-const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
-if (target && !isReload) reveal(target, "auto");
+const isBack = !data.recording && keepPlace();
+if (target && !isBack) reveal(target, "auto");

@@ -72,8 +72,8 @@ function rest({ position, interlude, results }) {
 const presets = { "decision-tree": { leaves: 6 } }; // Few enough to read.
 const visit = new Visit(sessionStorage.getItem(TOKEN), { task, rest, presets, forgotten: restart });
 
-export function debuggerSection() {
-  if (visit.token) visit.act("state");
+export async function debuggerSection() {
+  if (visit.token) await visit.act("state");
   else visit.show(START);
   const head = [html("p.kicker", text.kicker), html("h2", text.title), ...paragraphs(text.story)];
   return html("section", { id: "debugger" }, html("div.prose", head), visit.node);
