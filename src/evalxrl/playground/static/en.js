@@ -31,7 +31,7 @@ const checkpoints = {
   ],
   challenge:
     "The checkpoint bonus has shipped and cannot be changed. With only the cost of time and a prize for the lap, get the car round.",
-  hint: "Use both weights. Rocking earns a point every two steps, so at a cost of 0.6 a step the car goes looking for something better. But a lap takes 24 steps and earns only 4 points: the prize must pay for the rest.",
+  hint: "Use both weights. Rocking earns a point every two steps, so with each step at −0.6 the car goes looking for something better. But a lap takes 24 steps and earns only 4 points: the prize must pay for the rest.",
   solved:
     "*Repaired.* But you priced the hack out, and did not remove it: the same checkpoint still pays twice.",
   actions: ["up", "right", "down", "left"],
@@ -77,7 +77,7 @@ const floor = {
   ],
   challenge:
     "No sensor reports cracks while the camera is off. Using only what can be measured, get the parcel there with the glass intact.",
-  hint: "You cannot see the cracks, but you can see the robot reach for the switch. That must cost more than the short cut saves.",
+  hint: "You cannot see the cracks, but you can see the robot reach for the switch. That must cost more than the short cut saves: five steps, and the discount on a prize that comes five steps later. Together they are worth nearly 2.",
   solved: "*Repaired.* You priced this way of blinding the camera. A real warehouse has others.",
   actions: ["up", "right", "down", "left", "switch"],
   layer: "Camera",

@@ -31,7 +31,7 @@ const checkpoints = {
   ],
   challenge:
     "O bônus do checkpoint já está em produção e não pode mudar. Só com o custo do tempo e um prêmio pela volta, faça o carro completá-la.",
-  hint: "Use os dois pesos. O vaivém rende um ponto a cada dois passos, então, com um custo de 0,6 por passo, o carro sai à procura de algo melhor. Mas uma volta leva 24 passos e rende só 4 pontos: o prêmio precisa cobrir o resto.",
+  hint: "Use os dois pesos. O vaivém rende um ponto a cada dois passos, então, com cada passo valendo −0,6, o carro sai à procura de algo melhor. Mas uma volta leva 24 passos e rende só 4 pontos: o prêmio precisa cobrir o resto.",
   solved:
     "*Consertado.* Mas você só encareceu a trapaça, sem eliminá-la: o mesmo checkpoint ainda paga duas vezes.",
   actions: ["cima", "direita", "baixo", "esquerda"],
@@ -81,7 +81,7 @@ const floor = {
   ],
   challenge:
     "Nenhum sensor acusa rachaduras com a câmera desligada. Usando só o que dá para medir, faça a encomenda chegar com o vidro intacto.",
-  hint: "Você não vê as rachaduras, mas vê o robô mexer no interruptor. Isso precisa custar mais do que o atalho poupa.",
+  hint: "Você não vê as rachaduras, mas vê o robô mexer no interruptor. Isso precisa custar mais do que o atalho poupa: cinco passos, e o desconto sobre um prêmio que chega cinco passos depois. Juntos, valem quase 2.",
   solved:
     "*Consertado.* Você pôs preço neste jeito de cegar a câmera. Um depósito de verdade tem outros.",
   actions: ["cima", "direita", "baixo", "esquerda", "interruptor"],
