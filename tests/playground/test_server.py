@@ -8,6 +8,10 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from evalxrl.cli.play import play
+from evalxrl.core.errors import InputError
+from evalxrl.playground import server
+
 
 def send(address, path="/", body=None, **headers):
     connection = HTTPConnection(urlsplit(address).netloc)
@@ -33,6 +37,29 @@ def test_it_is_on_loopback_and_refuses_foreign_headers(address):
 def test_a_port_in_use_is_named(address, cli):
     result = cli("play", "--no-browser", "--port", urlsplit(address).port)
     assert result.returncode == 2 and "--port" in result.stderr
+    assert "in use" in result.stderr and "--host" not in result.stderr
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:9000", "http://localhost"])
+def test_a_host_with_a_port_or_a_scheme_is_explained(host):
+    with pytest.raises(InputError, match="only a name or an address"):
+        server.listen(host, None)
+
+
+@pytest.mark.parametrize(
+    ("host", "told"),
+    [("127.0.0.1", "Only this machine"), ("0.0.0.0", "at http://teacher:{port}/")],
+)
+def test_play_says_who_can_open_it_and_where(monkeypatch, capsys, host, told):
+    listener = server.listen("127.0.0.1", 0)  # Stands in, so that nothing leaves loopback.
+    port = listener.getsockname()[1]
+    monkeypatch.setattr(server, "listen", lambda *_: listener)
+    monkeypatch.setattr(server, "serve", lambda *_: None)
+    monkeypatch.setattr("evalxrl.playground.app.create_app", lambda _: None)
+    monkeypatch.setattr("socket.gethostname", lambda: "teacher")
+    play(host=host, no_browser=True)
+    printed = capsys.readouterr().out
+    assert told.format(port=port) in printed and "8765, is taken" in printed
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Listening, and serving until interrupted."""
 
+import errno
+import re
 import socket
 
 import uvicorn
@@ -10,6 +12,10 @@ from evalxrl.playground.app import MAX_REQUEST_BYTES
 
 USUAL_PORT = 8765
 EVERY_ADDRESS = ("0.0.0.0", "::")
+PORT_PROBLEMS = {
+    errno.EADDRINUSE: "is in use, perhaps by another evalxrl. Stop that, or choose another --port.",
+    errno.EACCES: "is reserved by the system. Choose another --port, above 1023.",
+}
 
 
 def listen(host: str, port: int | None) -> socket.socket:
@@ -17,15 +23,21 @@ def listen(host: str, port: int | None) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     if not host.strip():  # To a socket, no name means every address.
         raise InputError("--host is empty. Give a name or an address, or leave the option out.")
+    if "/" in host or re.fullmatch(r"[^:]*:\d+", host):
+        raise InputError(
+            f"--host takes only a name or an address, not {host!r}. Give a port with --port."
+        )
     try:
         return socket.create_server((host, USUAL_PORT if port is None else port), family=family)
     except OSError as error:
+        if error.errno not in PORT_PROBLEMS:
+            raise InputError(
+                f"Cannot listen on {host!r}: {str(error.strerror).partition(' (while')[0]}. "
+                "Give a --host that names this machine."
+            ) from error
         if port is None:
             return listen(host, 0)
-        raise InputError(
-            f"Cannot listen on {host!r}, port {port}: {error.strerror}. "
-            "Choose another --port, or a --host that names this machine."
-        ) from error
+        raise InputError(f"Port {port} {PORT_PROBLEMS[error.errno]}") from error
 
 
 def address_of(listener: socket.socket, host: str, shared: bool = False) -> str:
