@@ -113,7 +113,11 @@ def test_markup_in_a_text_stays_text():
 
 @pytest.mark.parametrize(
     ("words", "message"),
-    [(["ramp-meter/speed-only"], "is not frozen"), (["0" * 16], "There is no trial")],
+    [
+        (["ramp-meter/speed-only"], "is not frozen"),
+        (["0" * 16], "There is no trial"),
+        (["datacenter"], "such as datacenter/frozen-1"),
+    ],
 )
 @pytest.mark.long
 def test_only_a_frozen_trial_opens(cli, words, message):

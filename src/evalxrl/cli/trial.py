@@ -1,6 +1,7 @@
 """`trial`: work a trial by hand, or from any coding agent that can run commands."""
 
 import shlex
+import string
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -103,6 +104,10 @@ def _frozen_trial(name: str, arm: str | None) -> "Trial":
     from evalxrl.worlds.catalogue import get_malfunction
 
     if "/" not in name:
+        if not set(name) <= set(string.hexdigits):
+            raise InputError(
+                f"{name!r} is neither an instance, such as datacenter/frozen-1, nor a handle."
+            )
         if (trial := _open(name)).spec.access == "frozen" and arm is None:
             return trial
         if arm is not None:
