@@ -68,7 +68,8 @@ export class Visit {
       const answer = await this.ask("check", { position: state.position, repairs });
       // Without `problems`, another tab has moved on or the server has failed.
       if (!answer.problems && editor.node.isConnected) this.take(answer);
-      else if (this.problem.dataset.code === "malformed") this.complain();
+      else if (this.problem.dataset.code === "malformed" && !answer.problems?.some(Boolean))
+        this.complain();
       return answer;
     };
     const submit = (repairs) => this.act("submit", { repairs });
