@@ -323,6 +323,7 @@ def test_both_languages_have_every_text(visit):
     expect(page.locator("html")).to_have_attribute("lang", "pt-BR")
 
 
+@pytest.mark.long
 def test_the_place_outlasts_a_change_of_language_but_not_a_link(visit):
     page = visit("at=debugger")
     page.locator("[value=rows]").click()
