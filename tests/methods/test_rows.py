@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from evalxrl.analysis.aim import simulate
+from evalxrl.core.errors import InputError
 from evalxrl.core.explanation import TEXT_LIMIT
 from evalxrl.core.method import load_method
 from evalxrl.methods.registry import get_arm
@@ -43,3 +44,13 @@ def test_the_overview_tells_of_the_simulator_and_never_of_the_logs(ferry, logged
     assert f"Reward per episode: {played.returns().mean():.4g}\n  fare 6\n" in text
     assert f"rough {played.observations[played.live][:, 1].mean():.2f} (0 to 1)" in text
     assert f"row {np.mean(played.actions[played.live] == 1):.0%}" in text
+
+
+@pytest.mark.parametrize("where", ["reward < 2,5", "0,5 < reward", "step < 1,000"])
+def test_a_decimal_comma_is_refused(ferry, where):
+    with pytest.raises(InputError, match="decimals with a point"):
+        rows(ferry, where=where)
+
+
+def test_a_comma_and_a_space_mean_and(ferry):
+    assert rows(ferry, where="step < 3, 1 < step") == rows(ferry, where="step == 2")

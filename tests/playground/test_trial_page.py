@@ -186,7 +186,7 @@ def test_a_trial_by_keyboard_alone(running, open_page):
         page = open_page(server.link())
         tab_to(page, page.get_by_label("where", exact=True))
         page.keyboard.type("wind_m_s < 2,5\n")  # Refused, or it would be call 1.
-        expect(page.locator("input:invalid")).to_be_focused()
+        expect(page.locator(".methods .problem")).to_contain_text("decimals with a point")
         page.keyboard.press("Control+A")
         page.keyboard.press("Delete")
         tab_to(page, page.get_by_label("features", exact=True))

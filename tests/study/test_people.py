@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from evalxrl.core.errors import InputError
 from evalxrl.harness.records import TrialSpec
 from evalxrl.llm.usage import Limits
+from evalxrl.reports.study.plans import plan_facts
 from evalxrl.study.people import orders
 from evalxrl.study.plan import Job
 from evalxrl.study.prepare import prepare
@@ -77,3 +78,7 @@ def test_people_alone_get_figures_unless_the_study_says_otherwise(tmp_path):
         return prepare(None, STUDY | options, tmp_path, dry_run=True)[0].plan.images
 
     assert images() and not images(images=False) and not images(coder="external:people,noop")
+
+
+def test_a_dry_run_counts_the_participants(tmp_path):
+    assert plan_facts(*prepare(None, STUDY | {"repeats": 3}, tmp_path, True))["participants"] == 6

@@ -21,6 +21,7 @@ def waits_for_people(folder: "StudyFolder", scores: Sequence["Score"]) -> bool:
 
 def serve_people(folder: "StudyFolder", as_json: bool) -> None:
     from evalxrl.api.study import conclude
+    from evalxrl.playground.guard import LOOPBACK
     from evalxrl.playground.server import address_of, listen
     from evalxrl.playground.trial.participants import ParticipantVisit
     from evalxrl.playground.trial.site import serve_visits
@@ -35,6 +36,11 @@ def serve_people(folder: "StudyFolder", as_json: bool) -> None:
             visits = {each.token: ParticipantVisit(each, people, folder) for each in enrolled}
             address = (people.url or address_of(listener, people.host, shared=True)).rstrip("/")
             _show_links({each.name: f"{address}/{each.token}" for each in enrolled}, as_json)
+            if people.host in LOOPBACK and not people.url:
+                print(
+                    "Only this machine can open them. --host 0.0.0.0 lets others in.",
+                    file=sys.stderr,
+                )
             serve_visits(visits, listener, people.host, people.url)
             report = conclude(folder)
     finished = sum(visit.is_over for visit in visits.values())

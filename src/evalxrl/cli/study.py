@@ -194,4 +194,6 @@ def _show_plan(
     if as_json:
         return print_json({**plan_facts(study, folder), "jobs": jobs, **asdict(expected)})
     lines = plan_facts(study, folder) | plan_lines(expected, jobs)
+    if study.plan.has_people:
+        del lines["time"]  # That is up to them.
     print_table([{"setting": name, "value": value} for name, value in lines.items()])

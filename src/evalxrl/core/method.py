@@ -10,6 +10,7 @@ METHOD = Method(Settings, explain, needs=(forking,))
 
 import hashlib
 import importlib.util
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ from evalxrl.core.subject import Subject
 NO_NARRATOR = (
     "This method needs a language model to narrate. Name one with --narrator PROVIDER:MODEL."
 )
+DECIMAL_COMMA = re.compile(r"(?<![\w.])\d+,\d+")
 Ask = Callable[[str, Mapping[str, Any]], Explanation]
 """Runs a query by name. Raises InputError with words that the narrator may be told."""
 
@@ -59,6 +61,11 @@ class Method(Generic[P]):
         for name in values:
             if name not in self.parameters.model_fields:
                 raise unknown("parameter", name, self.parameters.model_fields)
+        if found := DECIMAL_COMMA.search(re.sub("`[^`]*`", "", str(values.get("where")))):
+            raise InputError(
+                f"In a condition a comma means `and`, so {found[0]} is ambiguous. Write decimals "
+                "with a point and thousands with no mark, or put a space after the comma."
+            )
         try:
             return self.parameters.model_validate(dict(values))
         except ValidationError as error:

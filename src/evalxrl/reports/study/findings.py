@@ -179,8 +179,9 @@ def cautions(analysis: Analysis) -> Iterator[str]:
         )
     if analysis.missing:
         yield (
-            f"Missing: {count(analysis.missing, 'trial')}, not yet run or lost to a failure of the "
-            "harness or provider. They are left out with their pairs, never counted as zero."
+            f"Missing: {count(analysis.missing, 'trial')}, not yet submitted, or lost to a "
+            "failure of the harness or provider. They are left out with their pairs, never "
+            "counted as zero."
         )
     for error, trials in islice(analysis.errors.items(), 3):
         yield f"Lost {count(trials, 'trial')} to: {error}"

@@ -5,17 +5,21 @@ from typing import Any
 from evalxrl.reports.study.formats import count, number
 from evalxrl.study.folder import Study, StudyFolder
 from evalxrl.study.forecast import Forecast
+from evalxrl.study.people import orders
+from evalxrl.study.plan import PEOPLE
 
 
 def plan_facts(study: Study, folder: StudyFolder) -> dict[str, Any]:
     plan = study.plan
+    theirs = [job for job in plan.jobs() if job.coder == PEOPLE] if plan.has_people else []
+    participants = len(list(orders(theirs, study.people.trials, plan.seed)))
     return {
         "malfunctions": [entry.id for entry in plan.malfunctions],
         **plan.model_dump(include={"arms", "access", "repeats", "seed"}),
         "coders": [f"{name} ({sandbox})" for name, sandbox in plan.coders.items()],
         "out": str(folder.path),
         "trials": plan.size,
-    }
+    } | ({"participants": participants} if participants else {})
 
 
 def plan_lines(expected: Forecast, jobs: int) -> dict[str, str]:

@@ -7,11 +7,6 @@ import { markdown, texts } from "./texts.js";
 
 let fields = 0;
 
-/** In a condition a comma means `and`, so `x < 2,5` would spend a call on `x < 2`. */
-function hasDecimalComma(text) {
-  return /[<>=]/.test(text) && /(^|[^\w.])\d+,\d/.test(text.replace(/`[^`]*`/g, ""));
-}
-
 function field({ name, description, choices, numeric, default: usual }, names, preset = "") {
   const id = `field-${fields++}`;
   const attributes = { id, name, "aria-describedby": `${id}-hint` };
@@ -21,8 +16,6 @@ function field({ name, description, choices, numeric, default: usual }, names, p
     ? html("select", attributes, usual === null && html("option"), choices.map(option))
     : html("input", attributes, { placeholder: usual ?? "", autocomplete: "off" });
   box.value = preset;
-  const check = () => box.setCustomValidity(hasDecimalComma(box.value) ? texts.decimalComma : "");
-  box.addEventListener("input", check);
   const offered = { action: names.ACTION, features: names.FEATURE }[name];
   const offer = (line) => {
     const [typed] = line.match(/[A-Za-z_]\w*$/) ?? [""];
