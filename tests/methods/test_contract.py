@@ -62,7 +62,7 @@ def test_on_every_world(explain, trained, altered, method, name):
 @every_method
 @pytest.mark.parametrize("name", worlds())
 def test_on_the_logs_of_every_world(explain, trained, method, name):
-    check(explain, method, trained(name), name, source="logs")
+    check(explain, method, trained(name), name, source="logs", budget=5000)  # For whole episodes.
 
 
 @pytest.mark.long

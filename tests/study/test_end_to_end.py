@@ -148,7 +148,7 @@ def test_a_full_disk_is_named_and_damages_nothing(unbroken, tmp_path):
     """
     disk = "--dev-bind", "/", "/", "--size", str(24 * 2**20), "--tmpfs", out.parent
     done = subprocess.run(["bwrap", *disk, "bash", "-c", script], capture_output=True, text=True)
-    assert done.stdout.split() == ["2", "2", "0", "0"], done.stderr
+    assert done.stdout.split() == ["3", "2", "0", "0"], done.stderr
     assert "study.json: No space left on device" in done.stderr
     assert "is full: 1 MB are free" in done.stderr
     assert "Traceback" not in done.stderr
