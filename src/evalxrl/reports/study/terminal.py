@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from evalxrl.reports.study import findings
-from evalxrl.reports.study.formats import interval, number, p_value, signed, with_interval
+from evalxrl.reports.study.formats import count, interval, number, p_value, signed, with_interval
 from evalxrl.reports.study.hypotheses import hypotheses
 from evalxrl.reports.text import printable
 from evalxrl.study.results import Results
@@ -26,8 +26,8 @@ def summary(results: Results) -> RenderableType:
 
 def _agreement(pair: Agreement) -> str:
     return (
-        f"{' and '.join(pair.coders)}, over {pair.cells} cells: the correlation of scores is "
-        f"{with_interval(pair.scores.r, pair.scores)}, and of lifts "
+        f"{' and '.join(pair.coders)}, over {count(pair.cells, 'cell')}: the correlation of "
+        f"scores is {with_interval(pair.scores.r, pair.scores)}, and of lifts "
         f"{with_interval(pair.lifts.r, pair.lifts)}. Cohen's κ is "
         f"{with_interval(pair.repaired.kappa, pair.repaired)} on what was repaired, and "
         f"{with_interval(pair.helped.kappa, pair.helped)} on where an arm helped."
