@@ -69,6 +69,10 @@ def test_a_learner_s_network_is_read_from_its_weights(learner, declared):
         space = ContinuousActions(("x", "y"), *zip(*declared, strict=True))
         found = read_network(weights, space, policy.act)(seen)
         assert np.allclose(found.clip(space.low, space.high), policy.act(seen), atol=1e-4)
+        low, high = np.transpose(declared)
+        outputs = (2 * found - low - high) / (high - low)
+        policy.head.for_environment = lambda actions: actions.clip(low, high)
+        assert np.allclose(read_network(weights, space, policy.act)(seen), outputs, atol=1e-4)
     network = read_network(weights, space, policy.act)
     last, held = network.activations(seen)["layer_2"], network.weights
     assert np.allclose(last @ held["layer_2.weight"].T + held["layer_2.bias"], network(seen))
