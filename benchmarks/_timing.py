@@ -7,6 +7,7 @@ import sys
 import time
 
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is compiled already.
 
 EVALXRL = (sys.executable, "-m", "evalxrl")
 
